@@ -52,10 +52,13 @@ def tsodyks(synapse, pre):
     return recorder.events["weights"]
 
 
-def clopath(step, pre, post):
+def clopath(step, pre, kicks, neuron):
+    """Each of the `kicks` is a jump of the voltage in mV, with its times."""
     nest.set(resolution=step)
-    cell, meter = nest.Create("aeif_psc_delta_clopath"), nest.Create("voltmeter", params={"interval": step})
-    nest.Connect(parrot(post), cell, syn_spec={"weight": 80.0, "delay": 0.1})
+    cell = nest.Create("aeif_psc_delta_clopath", params=neuron)
+    meter = nest.Create("voltmeter", params={"interval": step})
+    for size, times in kicks:
+        nest.Connect(parrot(times), cell, syn_spec={"weight": size, "delay": 0.1})
     nest.Connect(
         parrot(pre), cell, syn_spec={"synapse_model": "clopath_synapse", "weight": 0.5, "delay": 0.1}
     )

@@ -115,19 +115,33 @@ def test_tsodyks2_synapse(name):
     assert ours == pytest.approx(theirs, abs=1e-8, rel=0)
 
 
+def clopath_changes(step, pre, kicks, **neuron):
+    """Ours, from samples of the voltage of NEST's neuron, and NEST's own."""
+    pre = np.append(pre, 800.0)
+    weight, first, samples = in_nest("clopath", step=step, pre=pre, kicks=kicks, neuron=neuron)
+    voltage = Sampled(samples * mV, step * ms, start=first * ms)
+    given = {"signals": {"v_post": voltage}, "dendritic_delay": 0.1 * ms, "until": 800 * ms}
+    return replay("clopath", pre * ms, [] * ms, w0=0.5, **given).weights[0] - 0.5, weight - 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clopath_synapse_given_the_same_voltage(seed):
+    rng = np.random.default_rng(seed)
+    pre, up, down = (np.sort(rng.choice(np.arange(100, 7900), 30, replace=False)) / 10 for _ in range(3))
+    # Without currents the voltage only jumps, so its samples are all that NEST's own filters see.
+    ours, theirs = clopath_changes(0.1, pre, [(30.0, up), (-15.0, down)], g_L=0.0, a=0.0, b=0.0, I_sp=0.0)
+    assert abs(theirs) > 0.01
+    # NEST integrates its filters to this accuracy.
+    assert ours == pytest.approx(theirs, rel=1e-6)
+
+
 @pytest.mark.parametrize("lag", [-10, 10])
 @pytest.mark.parametrize("rate", [10, 30, 50])
 @pytest.mark.parametrize("step", [0.1, 0.02])
-def test_clopath_synapse(rate, lag, step, request):
+def test_clopath_synapse_given_samples_of_a_changing_voltage(rate, lag, step, request):
     if (step, lag, rate) == (0.1, 10, 10):
-        reason = "The smallest change misses by 1.2 %: NEST's filters see a spike begin between two samples."
+        reason = "Held samples overstate a decaying EPSP by 0.5 %, which is 1.2 % of this small net change."
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     pairs = np.round(30 + np.arange(5) * 1000 / rate, 1)
-    pre = np.append(pairs, 800.0)
-    weight, first, samples = in_nest("clopath", step=step, pre=pre, post=pairs + lag)
-    theirs = weight - 0.5
-
-    voltage = Sampled(samples * mV, step * ms, start=first * ms)
-    given = {"signals": {"v_post": voltage}, "dendritic_delay": 0.1 * ms, "until": 800 * ms}
-    ours = replay("clopath", pre * ms, [] * ms, w0=0.5, **given).weights[0] - 0.5
+    ours, theirs = clopath_changes(step, pairs, [(80.0, pairs + lag)])
     assert ours == pytest.approx(theirs, rel=0.01)

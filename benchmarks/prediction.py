@@ -3,6 +3,7 @@
 The first call of each includes whatever it must compile; clear the cache to see that at its worst.
 """
 
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from time import perf_counter
 
@@ -14,7 +15,12 @@ from spikeplast.rates.prediction import Drive
 from spikeplast.rules.sliding import SlidingTripletRule
 
 TRACES = "dx/dt = (z - x)/tau : 1\ndz/dt = -z/tau : 1\ndy/dt = -y/tau : 1"
-SLIDING = SlidingTripletRule(target_rate=3 * Hz, tau_detector=1 * second, w_max=1.0)
+
+
+def sliding_and_pair():
+    return SlidingTripletRule(target_rate=3 * Hz, tau_detector=1 * second, w_max=1.0) + load_rule(
+        "multiplicative"
+    )
 
 
 def typed(gain):
@@ -22,25 +28,33 @@ def typed(gain):
     return EquationRule(TRACES, on_pre, on_post, tau=20 * ms, w_max=1)
 
 
+# Each rule is made inside the timing, since that is when its equations are solved.
 CASES = {
-    "pair": ("multiplicative", {}),
-    "pair, driven": ("multiplicative", {"drive": Drive(gain=0.1, latency=5 * ms)}),
-    "triplet on a grid": ("triplet-visual", {"dt": 0.1 * ms}),
-    "sliding threshold + pair": (SLIDING + load_rule("multiplicative"), {}),
-    "reward": ("reward", {"trains": {"reward": 1 * Hz}}),
-    "cube of an alpha trace": (typed("x**3"), {}),
-    "tanh of an alpha trace": (typed("tanh(x)"), {}),
-    "calcium": ("calcium-cortex", {}),
+    "pair": (lambda: "multiplicative", {}),
+    "pair, driven": (lambda: "multiplicative", {"drive": Drive(gain=0.1, latency=5 * ms)}),
+    "triplet on a grid": (lambda: "triplet-visual", {"dt": 0.1 * ms}),
+    "sliding threshold + pair": (sliding_and_pair, {}),
+    "reward": (lambda: "reward", {"trains": {"reward": 1 * Hz}}),
+    "cube of an alpha trace": (lambda: typed("x**3"), {}),
+    "tanh of an alpha trace": (lambda: typed("tanh(x)"), {}),
+    "calcium": (lambda: "calcium-cortex", {}),
 }
 
+
+def measure(name):
+    make, options = CASES[name]
+    seconds = []
+    for _ in range(2):
+        start = perf_counter()
+        theory = predict(make(), 5 * Hz, 10 * Hz, **options)
+        with suppress(TheoryError):
+            theory.stationary()
+        seconds.append(perf_counter() - start)
+    kind = "exact" if theory.exact else "estimated"
+    return f"{name:26} {kind:10} first {seconds[0]:6.3f} s, again {seconds[1]:6.3f} s"
+
+
 if __name__ == "__main__":
-    for name, (rule, options) in CASES.items():
-        seconds = []
-        for _ in range(2):
-            start = perf_counter()
-            theory = predict(rule, 5 * Hz, 10 * Hz, **options)
-            with suppress(TheoryError):
-                theory.stationary()
-            seconds.append(perf_counter() - start)
-        kind = "exact" if theory.exact else "estimated"
-        print(f"{name:26} {kind:10} first {seconds[0]:6.3f} s, again {seconds[1]:6.3f} s")
+    # A new process for each case, so that none gains from those before it.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        print(*pool.map(measure, CASES), sep="\n")

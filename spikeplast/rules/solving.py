@@ -1,21 +1,17 @@
 """Turns a typed rule into the statements that run: at spikes, between them and at every time step."""
 
 import ast
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sympy
-from brian2 import Equations
 from brian2.parsing.sympytools import str_to_sympy, sympy_to_str
-from brian2.stateupdaters.base import UnsupportedEquationsException
-from brian2.stateupdaters.exact import linear
 from brian2.units.fundamentalunits import Dimension
 
 from spikeplast.errors import ParameterError
-from spikeplast.rules import language
 from spikeplast.rules.checking import Checked, Text, check
 from spikeplast.rules.language import RANDOM, Equation, Statement, inline, lines, names_in, rename
+from spikeplast.rules.linear import advanced
 from spikeplast.rules.rule import Phase, Reading, change_weight, merge_phases, train_and_delay
 
 
@@ -44,7 +40,7 @@ def solve(text: Text, constants: tuple[tuple[str, Dimension], ...]) -> Solution:
     solvable = {name for name in changing if _is_linear(rates[name], set(changing), state)}
     solvable -= {"w"} if integral else set()
     linear_part = {name: changing[name] for name in solvable if _uses(rates[name], state) <= solvable}
-    solvable = {n for n in linear_part if _exact(changing[m] for m in _coupled({n}, linear_part))}
+    solvable = {n for n in linear_part if advanced(changing[m] for m in _coupled({n}, linear_part))}
     stepped = _coupled(changing.keys() - solvable - ({"w"} if integral else set()), changing)
     for statement in rule.between:
         for name in sorted({statement.target, *statement.reads} & {*stepped, *rule.readings}):
@@ -56,7 +52,7 @@ def solve(text: Text, constants: tuple[tuple[str, Dimension], ...]) -> Solution:
     carried = _coupled(touched & changing.keys(), changing) - stepped
     traces = changing.keys() - stepped - carried
     by_hand = {statement.target for statement in rule.between}
-    between = [*rule.between, *_exact(changing[name] for name in carried & solvable)]
+    between = [*rule.between, *advanced(changing[name] for name in carried & solvable)]
     if integral and "w" in carried:
         fading, steady = integral
         between = [Statement("w_to_come", "=", fading), *between]
@@ -84,7 +80,7 @@ def solve(text: Text, constants: tuple[tuple[str, Dimension], ...]) -> Solution:
         efficacy=rule.efficacy,
         readings={name: reading for name, reading in readings.items() if name in used},
         variables={name: entry.dimensions for name, entry in rule.variables.items() if name != "w"},
-        exact=_exact(changing[name] for name in solvable - stepped),
+        exact=advanced(changing[name] for name in solvable - stepped),
     )
 
 
@@ -107,23 +103,6 @@ def _coupled(names: set[str], changing: dict[str, Equation]) -> set[str]:
     while more := set().union(*(tied for tied in ties if tied & names)) - names:
         names = names | more
     return names
-
-
-def _exact(system: Iterable[Equation]) -> list[Statement]:
-    """Statements that advance linear equations by `elapsed`, or none if Brian2 finds no real solution."""
-    return _solved(lines(sorted(map(str, system))))
-
-
-@lru_cache(256)
-def _solved(text: str) -> list[Statement]:
-    try:
-        code = language.statements("The solution", linear(Equations(text), {}) if text else "")
-    except UnsupportedEquationsException:
-        return []
-    names = {s.target: f"{s.target[1:]}_after_elapsed" for s in code if s.target[0] == "_"} | {
-        "dt": "elapsed"
-    }
-    return language.statements("The solution", rename(lines(code), names))
 
 
 def _integral(rates: dict[str, Any], state: set[str]) -> tuple[str, str] | None:

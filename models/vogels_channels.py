@@ -32,8 +32,11 @@ def build(rules: Sequence[Rule], tuning: NDArray[np.float64]) -> Network:
     Cell k has the excitatory weights `tuning` and learns on the synapses "inhibition_k".
     """
     clock = Clock(vogels.DT)
-    signals = NeuronGroup(CHANNELS, "signal : 1\nrate : Hz", clock=clock, namespace=_SIGNAL, name="signals")
-    signals.run_regularly(_REDRAW, clock=Clock(1 * ms), name="signals_redraw")
+    # The dt in the statements is that of their group, so the group needs the clock on which they run.
+    signals = NeuronGroup(
+        CHANNELS, "signal : 1\nrate : Hz", clock=Clock(1 * ms), namespace=_SIGNAL, name="signals"
+    )
+    signals.run_regularly(_REDRAW, name="signals_redraw")
 
     def trains(per_channel: int, name: str) -> NeuronGroup:
         group = NeuronGroup(

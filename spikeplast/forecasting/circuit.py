@@ -20,7 +20,7 @@ from spikeplast.forecasting.code import (
     time_stamps,
     written,
 )
-from spikeplast.forecasting.slow import Slow, memory, slow_variables
+from spikeplast.forecasting.slow import SLOWEST_TRACE, Slow, memory, slow_variables, unfollowed
 
 LONGEST_PERIOD = 10.0  # seconds
 
@@ -176,6 +176,12 @@ class Circuit:
         for slow in slow_variables(self.plan, part):
             if "shared" in part.equations[slow.name].flags:
                 raise Unsupported(f"{part.name}.{slow.name} changes slowly and is shared by all members")
+        for name in unfollowed(self.plan, part, self.slow_names(part)):
+            if isinstance(part, Connections) or self._is_read(part.name, name):
+                raise Unsupported(
+                    f"{part.name}.{name} drifts or wanders for over {SLOWEST_TRACE:g} s, which short looks "
+                    "would miss. Write it as a function of t, or play it from a TimedArray"
+                )
         for name, link in part.links.items():
             if link.group in self.looped:
                 raise Unsupported(f"{part.name}.{name} is linked to the recurrent group {link.group}")
@@ -207,4 +213,5 @@ class Circuit:
         texts += [code.text for code in cells.events.values()]
         texts += [a.value for code in cells.statements() for a in assignments(code) if a.target != name]
         outside = {owner_of(self.plan, c, used) for c in self.connections for used in c.identifiers()}
+        outside |= {(link.group, link.variable) for part in self.parts for link in part.links.values()}
         return (group, name) in outside or any(name in get_identifiers(text) for text in texts)

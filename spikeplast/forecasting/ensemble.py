@@ -26,6 +26,7 @@ class Cloud:
     items: Indices  # in the rebuilt part
     cell: Indices  # among the kind's rebuilt cells
     unit: Indices  # among its chosen cells
+    origin: Indices  # a label that copies share, unless each has another stand-in for its source
     mean_index: Indices
     classes: list[Indices]  # a labelling by each trait
     low: Floats
@@ -113,6 +114,7 @@ def ensemble_of(probe: Probe, kind: Kind) -> Ensemble:
         classes = _classes(probe, slow, originals)
         pools = [labels for labels in classes if kind.alike and labels.max() < _MOST_POOLS]
         pool = pools[0] if pools else np.zeros(items.size, int)
+        stood_in = isinstance(part, Connections) and part.source in circuit.looped
         held = circuit.normalised.get(part.name)
         held = held if held and held.variable == slow.name else None
         clouds.append(
@@ -121,6 +123,7 @@ def ensemble_of(probe: Probe, kind: Kind) -> Ensemble:
                 items,
                 cell,
                 cell // sample.copies,
+                items if stood_in else items // sample.copies,
                 width + pool,
                 classes,
                 slow.low[originals],

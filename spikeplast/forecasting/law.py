@@ -46,7 +46,7 @@ class Law:
 
 def fit(cloud: Cloud, w: Floats, changes: Floats, length: float, source: Floats, target: Floats) -> Law:
     """`changes` has a row for each stretch. The rates `source` and `target` are relative to their means."""
-    folds, within = len(changes), _centred(cloud.bundle, w)
+    folds, within = len(changes), centred(cloud.bundle, w)
     spread = within.std() > 1e-6 * abs(w).max()
     scatter = _private(cloud, w * spread, changes - changes.mean(axis=0))
     noise = (scatter**2).sum(axis=0) / (folds - 1)
@@ -68,14 +68,14 @@ def fit(cloud: Cloud, w: Floats, changes: Floats, length: float, source: Floats,
     rest = changes - slope * w - design @ found[:, 0]
 
     own = found[first : first + cloud.twins.size]
-    own[:] = np.transpose([column - _centred(cloud.twins, column) for column in own.T])
+    own[:] = np.transpose([column - centred(cloud.twins, column) for column in own.T])
     tilt = np.outer(found[knots.size] / width, ones)
     level = (design[:, first:] @ found[first:]).T - tilt * centre
     for labels in (cloud.unit, *cloud.classes):
         if spread and labels.any():
-            offset = _centred(labels, within)
+            offset = centred(labels, within)
             extra = _shrunk(labels, offset, rest)
-            tilt[0], level[0] = tilt[0] + extra, level[0] - extra * (w - _centred(labels, w))
+            tilt[0], level[0] = tilt[0] + extra, level[0] - extra * (w - centred(labels, w))
             rest = rest - extra * offset
     return Law(slope, knots, found[: knots.size].T, activity, level, tilt)
 
@@ -85,7 +85,7 @@ def without_edges(cloud: Cloud, w: Floats, changes: Floats, traces: list[Floats]
 
     Under fast, regular firing a spike's two lobes nearly cancel, and this remainder would pass for diffusion.
     """
-    columns = [np.array([_centred(cloud.bundle, row[cloud.items]) for row in trace]) for trace in traces]
+    columns = [np.array([centred(cloud.bundle, row[cloud.items]) for row in trace]) for trace in traces]
     if not columns:
         return changes
     design = np.stack([x * factor for x in columns for factor in (1, w - w.mean())], axis=-1)
@@ -96,18 +96,23 @@ def without_edges(cloud: Cloud, w: Floats, changes: Floats, traces: list[Floats]
 
 def lasting_rates(cloud: Cloud, rates: Floats) -> Floats:
     """Each source's rate over the mean of all, without the part that is chance. A row for each stretch."""
+    rates = np.array([row - centred(cloud.origin, row) for row in rates])
     mean = rates.mean(axis=0)
     if not mean.any():
         return np.ones(mean.size)
-    labels = max(cloud.classes, key=lambda x: -_centred(x, mean).var(), default=np.zeros(mean.size, int))
-    own, chance = _centred(labels, mean), rates.var(axis=0, ddof=1).mean() / len(rates)
-    return (mean - own * min(1, chance / (own.var() + 1e-300))) / mean.mean()
+    labels = max(cloud.classes, key=lambda x: -centred(x, mean).var(), default=np.zeros(mean.size, int))
+    within = np.array([centred(labels, row) for row in rates])
+    own, chance = within.mean(axis=0), within.var(axis=0, ddof=1).mean() / len(rates)
+    # The regression would scale up any remainder of chance, so differences must be four errors beyond it.
+    error = np.sqrt(2 * len(rates) / (len(rates) - 1) / np.unique(cloud.origin).size)
+    lasting = own.var() > chance * (1 + 4 * error)
+    return (mean - own * (chance / own.var() if lasting else 1)) / mean.mean()
 
 
 def trends(cloud: Cloud, w: Floats, source: Floats) -> Floats:
     """Columns for a coarser fit: a level for each pool, and a trend with the weight and the source's rate."""
     pools = cloud.mean_index[:, None] == np.arange(cloud.mean_index.min(), cloud.mean_index.max() + 1)
-    offsets = [(_centred(cloud.bundle, x), 1e-6 * abs(x).max()) for x in (w, source)]
+    offsets = [(centred(cloud.bundle, x), 1e-6 * abs(x).max()) for x in (w, source)]
     return np.column_stack([pools, *(x / x.std() if x.std() > tiny else 0 * x for x, tiny in offsets)])
 
 
@@ -124,7 +129,7 @@ def _hats(knots: Floats, w: Floats, heights: Floats) -> sparse.csr_array:
     return lower + upper
 
 
-def _centred(labels: Indices, x: Floats) -> Floats:
+def centred(labels: Indices, x: Floats) -> Floats:
     return x - (np.bincount(labels, x) / np.maximum(np.bincount(labels), 1))[labels]
 
 
@@ -135,9 +140,9 @@ def _misfit(labels: Indices, x: Floats, y: Floats) -> float:
 
 def _unexplained(labels: Indices, y: Floats, x: Floats) -> Floats:
     """What is left of y after a straight line in x, for each label."""
-    offset = _centred(labels, x)
+    offset = centred(labels, x)
     power = np.bincount(labels, offset**2) + 1e-18 * np.bincount(labels, x**2) + 1e-300
-    return _centred(labels, y) - (np.bincount(labels, offset * y) / power)[labels] * offset
+    return centred(labels, y) - (np.bincount(labels, offset * y) / power)[labels] * offset
 
 
 def _private(cloud: Cloud, w: Floats, scatter: Floats) -> Floats:
@@ -156,7 +161,7 @@ def _clear_slope(cloud: Cloud, w: Floats, source: Floats, drift: Floats, noise: 
     for labels in (cloud.bundle, *cloud.classes):
         offset = _unexplained(labels, offset, source)
     # Over a narrow spread, any remainder of what a cell does to all its synapses would pass for a slope.
-    offset = _centred(cloud.bundle, offset)
+    offset = centred(cloud.bundle, offset)
     power, product = offset @ offset, offset @ drift
     return float(product / power) if power > 1e-18 * (w @ w) and product**2 > 16 * noise * power else 0.0
 

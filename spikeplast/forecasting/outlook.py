@@ -166,8 +166,7 @@ class Forecast:
         for record, cloud, shares, cells in pieces:
             part = (shares.sum() / number) ** 2
             own, wander = (
-                np.interp(time, np.asarray(self.times), np.array(x)[:, cloud])
-                for x in (record.mean_errors, record.mean_scatters)
+                np.interp(time, np.asarray(self.times), x) for x in record.mean_variances(cloud, shares)
             )
             # The cell holds the mean of all its weights, but not that of a few of them.
             chance = values.var() * (1 - np.count_nonzero(shares) / shares.size)

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from spikeplast.forecasting.code import Floats
+from spikeplast.forecasting.contrasts import Contrasts
 from spikeplast.forecasting.course import Course, Moment
 from spikeplast.forecasting.ensemble import Ensemble
 from spikeplast.forecasting.motion import is_pinned, own_feedback
@@ -28,8 +29,8 @@ class Record:
     particles: list[list[Floats]] = field(default_factory=list)  # by cloud
     level_errors: list[float] = field(default_factory=list)
     level_scatters: list[float] = field(default_factory=list)
-    mean_errors: list[Floats] = field(default_factory=list)  # by cloud, as are
-    mean_scatters: list[Floats] = field(default_factory=list)
+    covariances: list[Floats] = field(default_factory=list)  # of the means: error, wander, between cells
+    contrasts: list[list[Contrasts]] = field(default_factory=list)  # by cloud
     regulation: list[float] = field(default_factory=list)  # how fast the means return, per second
     forgetting: list[float] = field(default_factory=list)  # the same for single weights
 
@@ -37,6 +38,15 @@ class Record:
         """By moment and chosen cell."""
         smooth = smoothed(np.array(self.levels), np.sqrt(self.level_errors))
         return rate_of(smooth)[:, None] * np.array(self.relative_rates)
+
+    def mean_variances(self, cloud: int, shares: Floats) -> Floats:
+        """The error and the scatter, by moment, of a mean in which each particle has its share."""
+        pools = np.bincount(
+            self.ensemble.clouds[cloud].mean_index, shares / shares.sum(), self.ensemble.width
+        )
+        error, wander, between = (np.array(self.covariances) @ pools @ pools).T
+        within = np.transpose([moment[cloud].of(shares) for moment in self.contrasts])
+        return np.array([error, np.maximum(wander, between)]) + within
 
 
 class Recorder:
@@ -75,7 +85,9 @@ class Recorder:
         )
 
         # The error of each step's drift adds to the means, and their feedback wears it away.
-        feedback, drifts = own_feedback(ensemble, local), local.scatter.mean(axis=1)
+        scatter = np.array([ensemble.means([x[fold] for x in local.changes]) for fold in range(FOLDS)])
+        scatter -= scatter.mean(axis=0)
+        feedback, drifts = own_feedback(ensemble, local), scatter.mean(axis=1)
         slopes = [
             law.slope for cloud, law in zip(ensemble.clouds, local.laws, strict=True) if cloud.is_weight
         ]
@@ -96,7 +108,7 @@ class Recorder:
         added = step**2 * drifts.T @ drifts / (FOLDS * (FOLDS - 1))
         self._covariances[k] = wear @ (self._covariances[k] + added) @ wear.T
         # So does the chance in a real cell, part of which moves all its weights together.
-        own = np.einsum("fca,fcb->ab", local.scatter, local.scatter) / (FOLDS - 1) / ensemble.cells.size
+        own = np.einsum("fca,fcb->ab", scatter, scatter) / (FOLDS - 1) / ensemble.cells.size
         self._wander[k] = wander = wear @ (self._wander[k] + step * moment.response.length * own) @ wear.T
 
         means = ensemble.means(moment.state[k])
@@ -105,14 +117,18 @@ class Recorder:
         alike, sensitivity = ensemble.kind.alike, local.sensitivity[: ensemble.width]
         moving = self._covariances[k] + alike * between / len(means)
         error = moving + (not alike) * unseen * between / len(means)
-        shares = np.array(
-            [np.bincount(c.mean_index, minlength=ensemble.width) / c.items.size for c in ensemble.clouds]
+        # As a scatter, the wander undercounts stiff means, and the spread between copies common chance.
+        record.covariances.append(np.array([error, wander, alike * between]))
+        record.level_scatters.append((record.covariances[-1][1:] @ sensitivity @ sensitivity).max())
+        before = record.contrasts[-1] if record.contrasts else map(Contrasts.none, ensemble.clouds)
+        record.contrasts.append(
+            [
+                contrasts.later(changes, step * (not held), moment.response.length, law.slope)
+                for contrasts, changes, law, held in zip(
+                    before, local.changes, local.laws, pinned, strict=True
+                )
+            ]
         )
-        record.mean_errors.append(np.array([share @ error @ share for share in shares]))
-        # The first undercounts stiff means and the second, common chance.
-        scatters = [max(x @ wander @ x, alike * x @ between @ x) for x in (sensitivity, *shares)]
-        record.level_scatters.append(scatters[0])
-        record.mean_scatters.append(np.array(scatters[1:]))
         if ensemble.kind.alike:
             return float(sensitivity @ moving @ sensitivity + local.error**2)
         # Much of that scatter between stretches is the stand-ins' and is allowed for. The cells' own is left.

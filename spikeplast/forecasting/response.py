@@ -43,7 +43,7 @@ class Local:
     laws: list[Law]
     gains: list[Floats]  # of each particle's drift, by cause
     sensitivity: Floats  # of the level, by cause
-    scatter: Floats  # of the drift of the means, by stretch, cell and mean
+    changes: list[Floats]  # the drift that was tallied, by cloud, stretch and particle
     jumps: list[float]  # the typical change at one spike, by cloud
     flutter: list[Floats]  # how far each particle stands from its slow course, until its traces fade
     error: float  # of the level
@@ -213,14 +213,10 @@ class Responder:
             laws.append(fit(cloud, w, corrected[-1], length, source, target[cloud.cell]))
             spikes = arriving.mean() + rates.mean()
             jumps.append(float(np.sqrt(laws[-1].diffusion(w).mean() / spikes)) if spikes else 0.0)
-        drifts = np.array([ensemble.means([x[fold] for x in corrected]) for fold in range(FOLDS)])
         roughness = length * rates.mean(axis=1).var(ddof=1) / FOLDS / np.exp(2 * level_of(rates.mean()))
         slopes.roughness += float(roughness - slopes.roughness) / min(self._turn + 1, 4)
         error = float(np.sqrt(slopes.roughness / length))
-        local = Local(
-            centre, rates, laws, [], slopes.level, drifts - drifts.mean(axis=0), jumps, flutter, error
-        )
-        return local, bases
+        return Local(centre, rates, laws, [], slopes.level, corrected, jumps, flutter, error), bases
 
     def _nudge(
         self,

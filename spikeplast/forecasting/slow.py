@@ -8,6 +8,10 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from math import ceil
+from typing import Any
 
 import numpy as np
 from brian2.equations.equations import DIFFERENTIAL_EQUATION
@@ -18,6 +22,7 @@ from spikeplast.engine.expressions import Unsupported
 from spikeplast.forecasting.code import Floats, assignments, evaluate, expanded, owner_of, written
 
 SLOWEST_TRACE = 2.0  # seconds
+_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +42,35 @@ def tally(name: str) -> str:
 
 def slow_variables(plan: Blueprint, part: Part) -> list[Slow]:
     """Those that reach another part come first."""
+    passed_on = {name for target, used in _updates(part) for name in used if target not in part.equations}
+    names = [name for name in _lasting(plan, part) if not part.equations[name].stochastic_variables]
+    names.sort(key=lambda name: (name != "w", name not in passed_on))
+    return [Slow(part, name, *_bounds(plan, part, name)) for name in names]
+
+
+def unfollowed(plan: Blueprint, part: Part, slow: Collection[str]) -> list[str]:
+    """The variables that keep their past for longer than a look lasts, and yet are not held still."""
+    others = (name for name in _lasting(plan, part) if name not in slow)
+    return [name for name in others if _fading(part, name) * SLOWEST_TRACE < 1]
+
+
+def _lasting(plan: Blueprint, part: Part) -> Iterator[str]:
     outside = {
         entry for other in plan.connections.values() if other is not part for entry in written(plan, other)
     }
     outside |= {(part.name, entry.variable) for entry in getattr(part, "background", ())}
     updates = list(_updates(part))
-    passed_on = {name for target, used in updates for name in used if target not in part.equations}
-    found = []
     for name, values in part.values.items():
         own = [used for target, used in updates if target == name]
-        equation = part.equations[name]
         if (part.name, name) in outside or values.dtype.kind != "f":
             continue
         if (any("t" in used for used in own) and _decays_by_hand(part, name)) or any(
             name not in used for used in own
         ):
             continue
-        if equation.type == DIFFERENTIAL_EQUATION:
-            if equation.stochastic_variables or relaxation(part, name) * SLOWEST_TRACE >= 1:
-                continue
-        elif not own:
-            continue
-        found.append(Slow(part, name, *_bounds(plan, part, name)))
-    return sorted(found, key=lambda slow: (slow.name != "w", slow.name not in passed_on))
+        integrated = part.equations[name].type == DIFFERENTIAL_EQUATION
+        if relaxation(part, name) * SLOWEST_TRACE < 1 if integrated else own:
+            yield name
 
 
 def relaxation(part: Part, name: str) -> float:
@@ -68,8 +79,9 @@ def relaxation(part: Part, name: str) -> float:
     if name not in get_identifiers(text):
         return 0.0
     unknown = [n for n in get_identifiers(text) if n in part.links or n.endswith(("_pre", "_post"))]
+    unknown += part.equations[name].stochastic_variables
     state = {n: 0.0 for n in unknown if n not in part.namespace} | part.values
-    nudge = 1e-6 * (np.abs(state[name]).max() or 1e-3)
+    nudge = _nudge(part, name)
     before, after = (evaluate(part, text, state | {name: state[name] + shift}) for shift in (0, nudge))
     if before is None or after is None:
         return np.inf
@@ -78,9 +90,37 @@ def relaxation(part: Part, name: str) -> float:
 
 def memory(part: Part, slow: Collection[str]) -> float:
     """The longest time constant among the part's variables that are not slow."""
-    equations = [name for name, eq in part.equations.items() if eq.type == DIFFERENTIAL_EQUATION]
-    rates = [relaxation(part, name) for name in equations if name not in slow]
+    rates = [_fading(part, name) for name in part.values if name not in slow]
     return max((1 / rate for rate in rates if rate * SLOWEST_TRACE >= 1), default=0.0)
+
+
+def _fading(part: Part, name: str) -> float:
+    """The rate at which a variable forgets its value, by its equation and by regular statements."""
+    rate = relaxation(part, name) if part.equations[name].type == DIFFERENTIAL_EQUATION else 0.0
+    for code in part.regular:
+        if any(target == name for target, _ in assignments(code.text)):
+            kept = abs(_kept(part, code.text, name))
+            rate += -np.log(kept) / code.dt if kept else np.inf
+    return rate
+
+
+def _kept(part: Part, statements: str, name: str) -> float:
+    """The mean share of a small change in a variable that outlasts the statements; 0 if unknown."""
+    nudge, ends = _nudge(part, name), []
+    for shift, seed in product((0, nudge), range(ceil(_DRAWS / part.size))):
+        draw = np.random.default_rng(seed)
+        state: dict[str, Any] = dict.fromkeys(part.links, 0.0) | part.values
+        state |= {"rand": partial(draw.random, part.size), "randn": partial(draw.standard_normal, part.size)}
+        state[name] = state[name] + shift
+        for target, value in assignments(statements):
+            state[target] = np.nan if (found := evaluate(part, value, state)) is None else found
+        ends.append(np.mean(state[name]))
+    before, after = np.reshape(ends, (2, -1)).mean(axis=1)
+    return float(np.nan_to_num((after - before) / nudge))
+
+
+def _nudge(part: Part, name: str) -> float:
+    return float(1e-6 * (np.abs(part.values[name]).max() or 1e-3))
 
 
 def held_still(statements: str, slow: Collection[str]) -> str:

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from brian2 import Hz, NetworkOperation, SpikeGeneratorGroup, Synapses, ms, mV, second
+from brian2 import Hz, NetworkOperation, NeuronGroup, SpikeGeneratorGroup, Synapses, ms, mV, second
 from small_networks import driven, listening, sparse
 
 from spikeplast import compare, forecast, inputs, load_rule, normalise
 from spikeplast.errors import TheoryError
+from spikeplast.forecasting.making import read
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -42,6 +43,13 @@ def with_outgoing_sums():
     return network
 
 
+def with_changing_input(equation="x : 1", statements=""):
+    sources = NeuronGroup(400, equation, threshold="rand() < (10 + x)*Hz*dt", method="euler", name="sources")
+    if statements:
+        sources.run_regularly(statements, dt=10 * ms)
+    return listening("song", sources=sources)
+
+
 def with_rare_statements():
     network = driven()
     network["synapses"].run_regularly("w *= 0.5", dt=60 * second)
@@ -58,6 +66,10 @@ def with_rare_statements():
         (lambda: sparse(size=200, inputs=100), "of their inputs in common"),
         (with_common_signal, "rhythm brings a common signal"),
         (with_outgoing_sums, "outgoing sums"),
+        (lambda: with_changing_input("dx/dt = 0.1/second : 1"), "sources.x drifts or wanders"),
+        (lambda: with_changing_input("dx/dt = -x/(9*second) + xi/second**0.5 : 1"), "x drifts or wanders"),
+        (lambda: with_changing_input(statements="x += 0.001"), "sources.x drifts or wanders"),
+        (lambda: with_changing_input(statements="x = 0.999*x + 0.1*randn()"), "x drifts or wanders"),
         (with_rare_statements, "less often than every 10 s"),
         (lambda: listening("song", sources=SpikeGeneratorGroup(2, [0], [1] * ms)), "plays back given spikes"),
     ],
@@ -65,6 +77,18 @@ def with_rare_statements():
 def test_what_single_cells_cannot_stand_for_is_refused(build, cause):
     with pytest.raises(TheoryError, match=cause):
         forecast(build(), 100 * second)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"equation": "dx/dt = -x/(500*ms) + xi/second**0.5 : 1"},
+        {"statements": "kick = 0.1*randn(); x = exp(-0.02)*x + kick"},
+    ],
+)
+def test_looks_outlast_an_input_that_wanders_for_half_a_second(written):
+    circuit, _ = read(with_changing_input(**written), {}, 1.0, 0)
+    assert circuit.memory == pytest.approx(0.5, rel=1e-4)
 
 
 def test_large_steps_are_marked_as_fast_learning_and_give_no_number():

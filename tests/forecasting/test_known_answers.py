@@ -5,7 +5,7 @@ import pytest
 from brian2 import Hz, Network, NeuronGroup, PoissonGroup, Synapses, TimedArray, ms, second
 from small_networks import listening
 
-from spikeplast import connect, forecast, load_rule, normalise
+from spikeplast import connect, forecast, inputs, load_rule, normalise
 from spikeplast.forecasting.making import read
 from spikeplast.protocol import tolerance_for
 from spikeplast.rates.siegert import NoisyCell
@@ -107,6 +107,28 @@ def test_the_stated_error_is_the_scatter_between_seeds():
     assert values.mean() == pytest.approx(2, abs=tolerance_for(errors.mean() / np.sqrt(runs)))
     # The 0.1 % and 99.9 % points of an SD from twelve values.
     assert 0.4 < values.std(ddof=1) / errors.mean() < 1.7
+
+
+@pytest.mark.parametrize("pools", [4, 20])
+def test_synapses_that_share_a_signal_share_their_errors(pools):
+    each, correlation = 400 // pools, 0.3
+    sources, cell = inputs.correlated(400, 10 * Hz, correlation, pools=pools), PoissonGroup(1, 5 * Hz)
+    synapses = Synapses(sources, cell, "w : 1", on_pre="w += 0.001")
+    synapses.connect()
+    synapses.w = 1
+    foreseen = forecast(Network(sources, cell, synapses), 100 * second, effort=0.3)
+    means = [foreseen.mean_weight(synapses, pre=pre) for pre in np.arange(400).reshape(pools, each)]
+    values, errors, scatters = np.transpose(means)
+
+    # The SD of the mean of correlated counts of 1,000 spikes. Independent ones would give a third or less.
+    expected = 0.001 * np.sqrt(1000 * (correlation + (1 - correlation) / each))
+    # Each variance rests on some sixty degrees of freedom, so the mean of four SDs is good to 5 %.
+    assert scatters.mean() == pytest.approx(expected, rel=0.2)
+    assert errors.mean() == pytest.approx(expected / np.sqrt(foreseen.worth), rel=0.2)
+    assert values == pytest.approx(2, abs=tolerance_for(errors.mean()))
+    # What a pool shares does not spread its weights apart. An SD of 80 particles is good to 8 %.
+    spreads = [foreseen.weights(synapses, pre=pre).sd for pre in np.arange(400).reshape(pools, each)]
+    assert np.mean(spreads) == pytest.approx(0.001 * np.sqrt(1000 * (1 - correlation)), rel=0.1)
 
 
 def test_the_cell_that_stands_for_others_has_a_typical_spread_of_weights():

@@ -162,10 +162,7 @@ SETTINGS = {f"{row.protocol}-{row.options}": row for row in ROWS if row.options}
 @pytest.mark.parametrize("row", SETTINGS.values(), ids=lambda row: row.protocol)
 def test_the_right_model_passes_under_the_same_options(row):
     result = spikeplast.run(row.protocol, quick=True, progress=False, **row.options)
-    missed = surprises(result.comparisons)
-    if row.protocol == "detailed-balance" and missed == {"target 5 Hz: late weight by channel"}:
-        pytest.xfail("The forecast misses single channels by more than the error that it states.")
-    assert result.comparisons and not missed, result
+    assert result.comparisons and not surprises(result.comparisons), result
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row.protocol}-{row.spoiler.name}")

@@ -80,9 +80,9 @@ class _Slopes:
             np.eye(causes) - np.diag(np.arange(causes - 1) >= ensemble.width, -1)[:causes, :causes]
         )
 
-    def weight(self, cause: int, level: float) -> float:
-        """Of a new measurement. The old ones count for less once the rate has changed."""
-        moved = abs(level - self.seen_at[cause])
+    def weight(self, cause: int, level: float, error: float) -> float:
+        """Of a new measurement. The old ones count for less once the rate has changed beyond chance."""
+        moved = max(abs(level - self.seen_at[cause]) - 2 * error, 0)
         self.seen[cause] = 1 + min(self.seen[cause], 7) * np.exp(-((moved / 0.5) ** 2))
         self.seen_at[cause] += (level - self.seen_at[cause]) / self.seen[cause]
         return float(1 / self.seen[cause])
@@ -245,7 +245,7 @@ class Responder:
                 continue
             (local, bases), before = fits[k], _rates(ensemble, base)[0].mean()
             rise = float(level_of(_rates(ensemble, look).mean()) - level_of(before))
-            weight = slopes.weight(cause, local.level)
+            weight = slopes.weight(cause, local.level, local.error)
             slopes.level[cause] += weight * (rise / step - slopes.level[cause])
             for n, cloud in enumerate(ensemble.clouds):
                 change = (look.changes[cloud.slow][0] - base.changes[cloud.slow][0])[cloud.items]

@@ -186,7 +186,7 @@ def textbook(rule: Rule, input_rate: Quantity, output_rate: float) -> np.ndarray
 def compute(p: Parameters, runner: Runner) -> xr.Dataset:
     rates = np.unique(np.asarray(p.input_rates)) * Hz
     # The contrast is cheap and its curves bend, so it gets rates of its own over the same range.
-    finer = np.unique(np.geomspace(float(rates[0]), float(rates[-1]), 5)) * Hz
+    finer = np.unique(np.geomspace(float(rates[0]), float(rates[-1]), rates.size + 1)) * Hz
     chosen = Setting(p.rule, rates, p.repeats, p.duration, p.start, p.neuron)
     contrast = Setting(CONTRAST, finer, 1, p.duration / 10, BALANCE, p.neuron)
     ours = runner.simulate(learn, chosen, label="competition")

@@ -43,7 +43,7 @@ FIRST_INHIBITION = 1.0
 
 @dataclass(frozen=True)
 class Parameters:
-    cells: int = parameter(8000, "excitatory cells; a quarter as many inhibit", quick=2400, at_least=800)
+    cells: int = parameter(8000, "excitatory cells; a quarter as many inhibit", quick=1920, at_least=800)
     overlap: float = parameter(
         64 / 784, "share of a pattern's cells that the other has too", sign="non-negative", at_most=0.5
     )

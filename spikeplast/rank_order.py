@@ -86,7 +86,7 @@ def rank_order(
 
 def _distance(a: Floats, b: Floats) -> float:
     """The Kolmogorov-Smirnov distance of two sorted samples, without the cost of a p-value."""
-    both = np.concatenate([a, b])
-    return np.abs(
-        np.searchsorted(a, both, "right") / a.size - np.searchsorted(b, both, "right") / b.size
-    ).max()
+    # The gap is widest just before or just after one of the steps of a.
+    steps = np.arange(a.size + 1) / a.size
+    before, after = (np.searchsorted(b, a, side) / b.size for side in ("left", "right"))
+    return max((before - steps[:-1]).max(), (steps[1:] - after).max())

@@ -1,8 +1,11 @@
 """spikeplast run"""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 
+from spikeplast._util.garbage import freeze_survivors, short_collections
 from spikeplast.cli.flags import parse_with_protocol, protocol_parser
 from spikeplast.protocol.folders import claimed
 from spikeplast.protocol.running import run_protocol
@@ -17,7 +20,9 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--check", action="store_true", help="exit 1 if a comparison is a surprise")
     options, protocol, given = parse_with_protocol(parser, arguments)
 
-    with claimed(options.out, protocol.name, options.overwrite) as folder:
+    atexit.register(gc.freeze)  # Spares the second that Python would spend on collections as it ends.
+    with short_collections(), claimed(options.out, protocol.name, options.overwrite) as folder:
+        freeze_survivors()
         result = run_protocol(
             protocol,
             given,

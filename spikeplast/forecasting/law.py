@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from spikeplast.engine.cache import jit
 from spikeplast.forecasting.code import Floats, Indices
 from spikeplast.forecasting.ensemble import Cloud
 
@@ -29,19 +30,34 @@ class Law:
     level: Floats  # by particle, as is
     tilt: Floats
 
+    def at(self, w: Floats) -> Floats:
+        """The drift and the diffusion."""
+        return _rows(w, self.slope, self.knots, self.shape, self.activity, self.level, self.tilt)
+
     def drift(self, w: Floats) -> Floats:
-        return self._row(0, w) + self.slope * w
+        return self.at(w)[0]
 
     def diffusion(self, w: Floats) -> Floats:
-        return np.maximum(self._row(1, w), 0)
+        return self.at(w)[1]
 
-    def _row(self, row: int, w: Floats) -> Floats:
-        seen = np.clip(w, self.knots[0], self.knots[-1])
-        return (
-            self.activity * np.interp(w, self.knots, self.shape[row])
-            + self.level[row]
-            + self.tilt[row] * seen
-        )
+
+@jit
+def _rows(
+    w: Floats, slope: float, knots: Floats, shape: Floats, activity: Floats, level: Floats, tilt: Floats
+) -> Floats:
+    found, last = np.empty((2, w.size)), knots.size - 1
+    for p in range(w.size):
+        seen, below = min(max(w[p], knots[0]), knots[last]), 0
+        for k in range(1, last):
+            below += seen >= knots[k]
+        above = min(below + 1, last)
+        share = (seen - knots[below]) / (knots[above] - knots[below]) if last else 0.0
+        for row in range(2):
+            height = shape[row, below] + share * (shape[row, above] - shape[row, below])
+            found[row, p] = activity[p] * height + level[row, p] + tilt[row, p] * seen
+        found[0, p] += slope * w[p]
+        found[1, p] = max(found[1, p], 0.0)
+    return found
 
 
 def fit(cloud: Cloud, w: Floats, changes: Floats, length: float, source: Floats, target: Floats) -> Law:
@@ -77,7 +93,8 @@ def fit(cloud: Cloud, w: Floats, changes: Floats, length: float, source: Floats,
             extra = _shrunk(labels, offset, rest)
             tilt[0], level[0] = tilt[0] + extra, level[0] - extra * (w - centred(labels, w))
             rest = rest - extra * offset
-    return Law(slope, knots, found[: knots.size].T, activity, level, tilt)
+    # One layout keeps to one compiled form of `_rows`.
+    return Law(slope, *map(np.ascontiguousarray, (knots, found[: knots.size].T, activity, level, tilt)))
 
 
 def without_edges(cloud: Cloud, w: Floats, changes: Floats, traces: list[Floats]) -> Floats:

@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 from scipy.special import exprel
 
+from spikeplast.engine.cache import jit
 from spikeplast.forecasting.code import Floats
 from spikeplast.forecasting.ensemble import Cloud, Ensemble
 from spikeplast.forecasting.law import Law
@@ -92,8 +93,9 @@ class Mover:
         for n, (w, step) in enumerate(zip(values, steps, strict=True)):
             laws = [local.laws[n] for local in locals_]
             slope = shares @ [law.slope for law in laws]
-            drift = shares @ [law.drift(w) for law in laws] + gains[n][:, width:] @ inputs
-            variance = shares @ [law.diffusion(w) for law in laws] * step * exprel(2 * slope * step)
+            drift, variance = sum(share * law.at(w) for share, law in zip(shares, laws, strict=True))
+            drift += gains[n][:, width:] @ inputs
+            variance *= step * exprel(2 * slope * step)
             step *= exprel(slope * step)
             noise = np.sqrt(variance) * self.rng.standard_normal(w.size)
             moves.append((drift * step, noise, 2 * variance * self.rng.standard_exponential(w.size)))
@@ -111,7 +113,7 @@ class Mover:
         for _ in range(3 if abs(stiffness).max() > 0.3 else 2):
             away = start + late * (means - start) - centre
             found = [
-                _moved(cloud, w, drift + np.einsum("pk,pk->p", gain, away[cloud.cell]), *random)
+                _moved(cloud, w, drift + np.einsum("pk,pk->p", gain, away.take(cloud.cell, axis=0)), *random)
                 for cloud, w, (drift, *random), gain in zip(
                     ensemble.clouds, values, moves, feedback, strict=True
                 )
@@ -140,11 +142,15 @@ def _moved(cloud: Cloud, w: Floats, drift: Floats, noise: Floats, excursion: Flo
         share = w if cloud.multiplicative else np.ones(w.size)
         net, whole = (np.bincount(cloud.cell, x) for x in (drift, share))
         drift = drift - share * np.divide(net, whole, np.zeros(net.size), where=whole != 0)[cloud.cell]
-    change = drift + noise
+    return cloud.normalise(_reflected(w, drift + noise, excursion, cloud.low, cloud.high))
+
+
+@jit
+def _reflected(w: Floats, change: Floats, excursion: Floats, low: Floats, high: Floats) -> Floats:
     reach = np.sqrt(change**2 + excursion)
-    lifted = np.maximum(cloud.low - w - (change - reach) / 2, 0)
-    lowered = np.maximum(w + (change + reach) / 2 - cloud.high, 0)
-    return cloud.normalise(np.clip(w + change + lifted - lowered, cloud.low, cloud.high))
+    lifted = np.maximum(low - w - (change - reach) / 2, 0)
+    lowered = np.maximum(w + (change + reach) / 2 - high, 0)
+    return np.minimum(np.maximum(w + change + lifted - lowered, low), high)
 
 
 def own_feedback(ensemble: Ensemble, local: Local) -> Floats:

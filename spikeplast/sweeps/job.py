@@ -2,14 +2,14 @@
 
 import gc
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from brian2.core.base import BrianObjectException
 
 from spikeplast._util.devices import stopping_at_interrupt
+from spikeplast._util.garbage import freeze_survivors
 from spikeplast.protocol.origin import Origin
 from spikeplast.protocol.results import Result
 from spikeplast.protocol.resumption import Unfinished
@@ -39,7 +39,7 @@ class Job:
         point, folder = self.tasks[number]
         gc.collect()  # Frees Brian2's automatic names, so that a point does not depend on the one before.
         if self._first is None:
-            gc.freeze()  # See `short_collections`.
+            gc.freeze()  # `short_collections` thaws them.
         try:
             with stopping_at_interrupt(False):
                 if folder is None:
@@ -59,8 +59,7 @@ class Job:
         finally:
             if self._first is None:
                 self._first = Reads(dict(self._so_far.files))
-                gc.collect()
-                gc.freeze()  # Again, as the first point imports and compiles much.
+                freeze_survivors()  # Again, as the first point imports and compiles much.
 
     def _run_and_save(self, point: Point, folder: Path) -> Result:
         origin = self.origin.at(point.digests, point.seed)
@@ -78,14 +77,3 @@ class Job:
         unfinished.discard()
         (folder / ERROR_FILE).unlink(missing_ok=True)
         return result
-
-
-@contextmanager
-def short_collections() -> Iterator[None]:
-    """Thaws what a job froze. Brian2 collects garbage before each new run, and skips frozen objects."""
-    already = gc.get_freeze_count()
-    try:
-        yield
-    finally:
-        if not already:
-            gc.unfreeze()

@@ -11,6 +11,7 @@ import xarray as xr
 from joblib import cpu_count
 
 from spikeplast._util.devices import check_device
+from spikeplast._util.garbage import short_collections
 from spikeplast._util.progress import progress_bar
 from spikeplast.errors import FileError, ParameterError
 from spikeplast.protocol.definition import find_protocol
@@ -21,7 +22,7 @@ from spikeplast.sweeps.cluster import on_cluster
 from spikeplast.sweeps.combining import Combination
 from spikeplast.sweeps.folder import place_points, save
 from spikeplast.sweeps.grid import make_grid
-from spikeplast.sweeps.job import Job, Outcome, short_collections
+from spikeplast.sweeps.job import Job, Outcome
 from spikeplast.sweeps.shipping import pack
 from spikeplast.sweeps.subjects import FunctionSubject, ProtocolSubject, Subject
 from spikeplast.sweeps.tables import AXIS, as_table

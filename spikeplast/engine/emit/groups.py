@@ -97,21 +97,27 @@ def lottery(out: Writer, step: Lottery) -> str:
             out.line(f"item = at_most(item + int64(wait * {kept}[2]), {size} - 1)")
             out.line("counter += STRIDE", "wait = exponential(scramble(counter))")
         out.line("counter += STRIDE", "lot = uniform(scramble(counter)) * top")
-        with out.under(f"if {chance} == top or lot < {chance}"):
-            if step.ceiling:
-                exact = BlockWriter(out, step.block, lambda: step.size, [FIRED])
-                exact.once()
-                exact.each()
-            with out.under(f"if lot < {FIRED}_") if step.ceiling else nullcontext():
-                _fire(out, step)
+        drawn = f"({chance} == top) | (lot < {chance})"
+        if step.ceiling or step.refractory:
+            with out.under(f"if {drawn}"):
+                if step.ceiling:
+                    exact = BlockWriter(out, step.block, lambda: step.size, [FIRED])
+                    exact.once()
+                    exact.each()
+                with out.under(f"if lot < {FIRED}_") if step.ceiling else nullcontext():
+                    _fire(out, step)
+        else:
+            _fire(out, step, f"int64({drawn})")  # Where rates differ, a branch would often be mispredicted.
         out.line("item += 1")
     out.line(f"view({stream}, float64)[1] = select(sparse, wait - ({size} - item) * hazard, wait)")
     out.line(f"{stream}[0] = counter", f"{out.pointer(step.events, 'events')}[{size}] = count")
     return block.end()
 
 
-def _fire(out: Writer, step: Threshold) -> None:
-    out.line(f"{out.pointer(step.events, 'events', lambda: step.size + 1)}[count] = item", "count += 1")
+def _fire(out: Writer, step: Threshold, counted: str = "1") -> None:
+    out.line(
+        f"{out.pointer(step.events, 'events', lambda: step.size + 1)}[count] = item", f"count += {counted}"
+    )
     if step.refractory is not None:
         ready, last = step.refractory
         out.line(f"{out.pointer(ready, 'ready', lambda: step.size)}[item] = 0")

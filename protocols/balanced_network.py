@@ -53,6 +53,7 @@ STATIC_WEIGHTS = np.array([0, 0.4, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.5, 2, 3, 5, vog
 # Shares of the run, between which rates are compared.
 STRETCHES = np.array([0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1])
 BALANCED, NANOSIEMENS, TAU = 1.2, float(vogels.G_INH / nS), 20 * ms
+FROM_BALANCE = f"from {BALANCED * NANOSIEMENS:g} nS"
 
 
 @dataclass(frozen=True)
@@ -226,14 +227,16 @@ def compare(p: Parameters, data: xr.Dataset) -> list[Comparison]:
         above("from none: late rate, against the target", late.rate, target, textbook),
         compare_resting_rate("", end.cell_rate, data.bystander_excess, target, float(TAU / p.window)),
         *(
-            foreseeing.against_forecast(f"from 36 nS: {group} rate", data.sel(group=group), "balanced_rate")
+            foreseeing.against_forecast(
+                f"{FROM_BALANCE}: {group} rate", data.sel(group=group), "balanced_rate"
+            )
             for group in data.group.values
         ),
-        foreseeing.against_forecast("from 36 nS: mean weight", data, "balanced_mean"),
-        foreseeing.against_forecast("from 36 nS: final SD of the weights", data, "balanced_sd"),
-        above("from 36 nS: late rate", late.balanced_course, float(late.textbook_rate.mean()), textbook),
+        foreseeing.against_forecast(f"{FROM_BALANCE}: mean weight", data, "balanced_mean"),
+        foreseeing.against_forecast(f"{FROM_BALANCE}: final SD of the weights", data, "balanced_sd"),
+        above(f"{FROM_BALANCE}: late rate", late.balanced_course, float(late.textbook_rate.mean()), textbook),
         Comparison.known_limit(
-            "from 36 nS: final mean weight",
+            f"{FROM_BALANCE}: final mean weight",
             data.balanced_mean[-1],
             data.textbook_weight[-1],
             tolerance_for(data.balanced_sd / np.sqrt(SAMPLED)),

@@ -7,9 +7,8 @@ so that the rule counts more pairs than chance gives. Bystander synapses, which 
 trains and do not act on the cell, are the control. They obey the textbook, and show an error of 15 % in
 any number of the rule.
 
-The tuning that is learned for the target nearest 5 Hz is set against the forecast. That samples the
-signals only briefly, so it gives the tuning's shape, and a single channel can be off by more than half.
-That can exceed the row's tolerance, although the spikes are right.
+The tuning that is learned for the target nearest 5 Hz is set against the forecast, channel by channel.
+The synapses of a channel wander together, so that row sees only errors of about a quarter.
 """
 
 from dataclasses import dataclass

@@ -205,7 +205,7 @@ def compute(p: Parameters, runner: Runner) -> xr.Dataset:
     rule = VogelsRule(eta=vogels.PAPER_ETA * p.speedup, target_rate=p.target, tau=TAU, w_max=vogels.W_MAX)
     static = runner.simulate(calibrate, p, rule, label="static network")
     runaway = runner.simulate(learn, p, rule, 0.0, label="learning from no inhibition")
-    balanced = runner.simulate(learn, p, rule, BALANCED, label="learning from 36 nS")
+    balanced = runner.simulate(learn, p, rule, BALANCED, label=f"learning {FROM_BALANCE}")
     return from_balance(p, rule, balanced, static, runner.seed).merge(from_runaway(p, runaway))
 
 

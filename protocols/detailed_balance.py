@@ -8,7 +8,8 @@ trains and do not act on the cell, are the control. They obey the textbook, and 
 any number of the rule.
 
 The tuning that is learned for the target nearest 5 Hz is set against the forecast, channel by channel.
-The synapses of a channel wander together, so that row sees only errors of about a quarter.
+The synapses of a channel wander together, so that row sees only errors of about a quarter in
+a weak channel, and of a tenth in the strongest.
 """
 
 from dataclasses import dataclass

@@ -75,7 +75,10 @@ def _from_balance(data: xr.Dataset) -> Figure:
     _rates(rates, data)
     edges, shares = data.bin_edge.values, data.balanced_shares.values
     weight_history(
-        (data.moment.values, edges, shares), ax=weights, title="Weights, from 36 nS", ylabel="weight (nS)"
+        (data.moment.values, edges, shares),
+        ax=weights,
+        title=f"Weights, {_start(data)}",
+        ylabel="weight (nS)",
     )
     weights.plot(data.moment, data.balanced_mean, color=VERMILION, label="mean")
     weights.plot(data.moment, data.forecast_balanced_mean, **THEORY, label="forecast")
@@ -97,6 +100,10 @@ def _from_balance(data: xr.Dataset) -> Figure:
     return figure
 
 
+def _start(data: xr.Dataset) -> str:
+    return f"from {float(data.textbook_weight[0]):.0f} nS"
+
+
 def _rates(axes: Axes, data: xr.Dataset) -> None:
     middles = data.stretch_edge.rolling(stretch_edge=2).mean()[1:]
     for group, colour in zip(data.group.values, (VERMILION, BLUE), strict=True):
@@ -105,5 +112,5 @@ def _rates(axes: Axes, data: xr.Dataset) -> None:
     axes.plot(data.time, data.textbook_rate, **TEXTBOOK)
     axes.axhline(float(data.target), color=GREY, linewidth=0.8, label="target")
     limits = 0, 1.5 * float(data.balanced_rate.max())
-    axes.set(xlabel="time (s)", ylabel="rate (Hz)", title="Rates, from 36 nS", ylim=limits)
+    axes.set(xlabel="time (s)", ylabel="rate (Hz)", title=f"Rates, {_start(data)}", ylim=limits)
     axes.legend(ncols=2, loc="upper right", frameon=True)

@@ -93,7 +93,7 @@ class Mover:
         for n, (w, step) in enumerate(zip(values, steps, strict=True)):
             laws = [local.laws[n] for local in locals_]
             slope = shares @ [law.slope for law in laws]
-            drift, variance = sum(share * law.at(w) for share, law in zip(shares, laws, strict=True))
+            drift, variance = np.tensordot(shares, [law.at(w) for law in laws], 1)
             drift += gains[n][:, width:] @ inputs
             variance *= step * exprel(2 * slope * step)
             step *= exprel(slope * step)

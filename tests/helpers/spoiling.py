@@ -13,22 +13,31 @@ class Spoiler:
     apply: Callable  # Takes pytest's monkeypatch and the factor.
 
 
+def _before_each_run(monkeypatch, spoil):
+    advance = Run.__call__
+
+    def spoil_and_advance(run, network, *args, **kwargs):
+        for part in network.sorted_objects:
+            spoil(network, part)
+        advance(run, network, *args, **kwargs)
+
+    monkeypatch.setattr(Run, "__call__", spoil_and_advance)
+
+
 def constant(*names, within=""):
     """Scales namespace constants just before a network first runs, in objects whose name has `within`."""
 
     def apply(monkeypatch, factor):
-        advance, spoiled = Run.__call__, {}
+        spoiled = {}
 
-        def spoil_and_advance(run, network, *args, **kwargs):
-            for part in network.sorted_objects:
-                namespace = getattr(part, "namespace", None)
-                if namespace and within in part.name and id(namespace) not in spoiled:
-                    spoiled[id(namespace)] = namespace
-                    for name in namespace.keys() & names:
-                        monkeypatch.setitem(namespace, name, factor * namespace[name])
-            advance(run, network, *args, **kwargs)
+        def spoil(network, part):
+            namespace = getattr(part, "namespace", None)
+            if namespace and within in part.name and id(namespace) not in spoiled:
+                spoiled[id(namespace)] = namespace
+                for name in namespace.keys() & names:
+                    monkeypatch.setitem(namespace, name, factor * namespace[name])
 
-        monkeypatch.setattr(Run, "__call__", spoil_and_advance)
+        _before_each_run(monkeypatch, spoil)
 
     return Spoiler("-".join(names), apply)
 
@@ -37,15 +46,11 @@ def variable(name, group):
     """Scales a variable of one group just before a network first runs."""
 
     def apply(monkeypatch, factor):
-        advance = Run.__call__
+        def spoil(network, part):
+            if network.t_ == 0 and part.name == group and name in part.variables:
+                part.variables[name].set_value(factor * part.variables[name].get_value())
 
-        def spoil_and_advance(run, network, *args, **kwargs):
-            for part in network.sorted_objects:
-                if network.t_ == 0 and part.name == group and name in part.variables:
-                    part.variables[name].set_value(factor * part.variables[name].get_value())
-            advance(run, network, *args, **kwargs)
-
-        monkeypatch.setattr(Run, "__call__", spoil_and_advance)
+        _before_each_run(monkeypatch, spoil)
 
     return Spoiler(name, apply)
 

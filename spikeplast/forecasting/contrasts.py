@@ -7,37 +7,53 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spikeplast.forecasting.code import Floats
+from spikeplast.forecasting.code import Floats, Indices
 from spikeplast.forecasting.ensemble import Cloud
 from spikeplast.forecasting.law import centred
 
 
 @dataclass(frozen=True)
 class Contrasts:
-    """For each of a cloud's labellings, the variances of the error and of a cell's scatter, by label."""
+    """One labelling of a cloud, with a column for each label.
+
+    Row 0 is the variance of the forecast's error, and row 1 that of the chance which a real class shares.
+    """
 
     cloud: Cloud
-    variances: list[Floats]
+    labels: Indices
+    spread: Floats  # the variance of each class's weights
+    variances: Floats
+    unworn: Floats  # what they would be if nothing were ever forgotten
 
     @classmethod
-    def none(cls, cloud: Cloud) -> Contrasts:
-        return cls(cloud, [np.zeros((2, labels.max() + 1)) for labels in cloud.classes])
+    def first(cls, cloud: Cloud, labels: Indices, w: Floats) -> Contrasts:
+        nothing = np.zeros((2, labels.max() + 1))
+        return cls(cloud, labels, _means(labels, centred(labels, w) ** 2), nothing, nothing)
 
-    def later(self, changes: Floats, step: float, length: float, slope: float) -> Contrasts:
-        """`changes` has the drift in each stretch of that `length`, and `slope` pulls a weight back."""
-        cloud, found = self.cloud, []
-        chance = [centred(cloud.bundle, row) for row in changes - changes.mean(axis=0)]
-        for labels, before in zip(cloud.classes, self.variances, strict=True):
-            number, folds = np.bincount(labels), len(changes)
-            in_cell = cloud.cell * number.size + labels
-            everywhere = sum((np.bincount(labels, row) / number) ** 2 for row in chance)
-            each = sum(np.bincount(labels, (row - centred(in_cell, row)) ** 2) / number for row in chance)
-            added = np.array([step**2 * everywhere / folds, step * length * each]) / (folds - 1)
-            found.append((before + added) / (1 - step * min(slope, 0)) ** 2)
-        return Contrasts(cloud, found)
+    def later(self, w: Floats, changes: Floats, diffusion: Floats, step: float, length: float) -> Contrasts:
+        """`changes` has the drift that was tallied in each stretch of that `length`."""
+        labels, folds = self.labels, len(changes)
+        chance = [centred(self.cloud.bundle, row) for row in changes - changes.mean(axis=0)]
+        in_cell = self.cloud.cell * self.spread.size + labels
+        everywhere = sum(_means(labels, row) ** 2 for row in chance) / (folds - 1)
+        each = sum((row - centred(in_cell, row)) ** 2 for row in chance) / (folds - 1)
+        shared = _means(labels, length * each - diffusion / np.bincount(in_cell)[in_cell])
+        added = np.array([step**2 * everywhere / folds, step * shared])
+
+        # Bounds and drift wear a class's offset away as much as they hold its spread below free diffusion.
+        spread = _means(labels, centred(labels, w) ** 2)
+        free = self.spread + step * _means(labels, diffusion)
+        kept = np.divide(spread, free, np.ones(free.size), where=free > 0)
+        # An error of the drift lasts for the whole step, so where forgetting is quick it leaves less.
+        worn = (self.variances + added) * [(2 * kept / (1 + kept)) ** 2, kept]
+        unworn = self.unworn + added
+        return Contrasts(self.cloud, labels, spread, np.clip(worn, -abs(unworn), abs(unworn)), unworn)
 
     def of(self, shares: Floats) -> Floats:
         """The two variances for a mean in which each particle has its share."""
         uneven = centred(self.cloud.bundle, shares / shares.sum())
-        parts = zip(self.cloud.classes, self.variances, strict=True)
-        return sum((variances @ np.bincount(labels, uneven) ** 2 for labels, variances in parts), np.zeros(2))
+        return np.maximum(self.variances @ np.bincount(self.labels, uneven) ** 2, 0)
+
+
+def _means(labels: Indices, x: Floats) -> Floats:
+    return np.bincount(labels, x) / np.bincount(labels)

@@ -1,5 +1,6 @@
 """What is kept of each moment of the course, with the sampling errors that have built up by then."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -10,7 +11,7 @@ from spikeplast.forecasting.contrasts import Contrasts
 from spikeplast.forecasting.course import Course, Moment
 from spikeplast.forecasting.ensemble import Ensemble
 from spikeplast.forecasting.motion import is_pinned, own_feedback
-from spikeplast.forecasting.response import FOLDS, rate_of
+from spikeplast.forecasting.response import FOLDS, Local, rate_of
 
 
 @dataclass(eq=False)
@@ -30,7 +31,7 @@ class Record:
     level_errors: list[float] = field(default_factory=list)
     level_scatters: list[float] = field(default_factory=list)
     covariances: list[Floats] = field(default_factory=list)  # of the means: error, wander, between cells
-    contrasts: list[list[Contrasts]] = field(default_factory=list)  # by cloud
+    contrasts: list[list[list[Contrasts]]] = field(default_factory=list)  # by cloud and labelling
     regulation: list[float] = field(default_factory=list)  # how fast the means return, per second
     forgetting: list[float] = field(default_factory=list)  # the same for single weights
 
@@ -45,8 +46,8 @@ class Record:
             self.ensemble.clouds[cloud].mean_index, shares / shares.sum(), self.ensemble.width
         )
         error, wander, between = (np.array(self.covariances) @ pools @ pools).T
-        within = np.transpose([moment[cloud].of(shares) for moment in self.contrasts])
-        return np.array([error, np.maximum(wander, between)]) + within
+        within = [sum((x.of(shares) for x in moment[cloud]), np.zeros(2)) for moment in self.contrasts]
+        return np.array([error, np.maximum(wander, between)]) + np.transpose(within)
 
 
 class Recorder:
@@ -120,20 +121,25 @@ class Recorder:
         # As a scatter, the wander undercounts stiff means, and the spread between copies common chance.
         record.covariances.append(np.array([error, wander, alike * between]))
         record.level_scatters.append((record.covariances[-1][1:] @ sensitivity @ sensitivity).max())
-        before = record.contrasts[-1] if record.contrasts else map(Contrasts.none, ensemble.clouds)
         record.contrasts.append(
-            [
-                contrasts.later(changes, step * (not held), moment.response.length, law.slope)
-                for contrasts, changes, law, held in zip(
-                    before, local.changes, local.laws, pinned, strict=True
-                )
-            ]
+            list(_contrasts(record, moment.state[k], local, step, moment.response.length))
         )
         if ensemble.kind.alike:
             return float(sensitivity @ moving @ sensitivity + local.error**2)
         # Much of that scatter between stretches is the stand-ins' and is allowed for. The cells' own is left.
         counting = (local.rates - local.rates.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).mean() / FOLDS
         return float(sensitivity @ moving @ sensitivity + counting / len(means) / np.exp(2 * local.level))
+
+
+def _contrasts(
+    record: Record, values: list[Floats], local: Local, step: float, length: float
+) -> Iterator[list[Contrasts]]:
+    for n, (cloud, w) in enumerate(zip(record.ensemble.clouds, values, strict=True)):
+        if record.contrasts:
+            diffusion = local.laws[n].diffusion(w)
+            yield [x.later(w, local.changes[n], diffusion, step, length) for x in record.contrasts[-1][n]]
+        else:
+            yield [Contrasts.first(cloud, labels, w) for labels in cloud.classes]
 
 
 def smoothed(values: Floats, errors: Floats) -> Floats:

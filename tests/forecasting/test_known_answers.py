@@ -131,6 +131,18 @@ def test_synapses_that_share_a_signal_share_their_errors(pools):
     assert np.mean(spreads) == pytest.approx(0.001 * np.sqrt(1000 * (1 - correlation)), rel=0.1)
 
 
+def test_a_bound_wears_away_the_errors_of_the_synapses_that_it_holds():
+    sources, cell = inputs.correlated(400, 10 * Hz, 0.3, pools=20), PoissonGroup(1, 5 * Hz)
+    synapses = Synapses(sources, cell, "w : 1", on_pre="w = clip(w + 0.001*sign(i - 199.5), 0.8, 9)")
+    synapses.connect()
+    synapses.w = 1
+    foreseen = forecast(Network(sources, cell, synapses), 100 * second, effort=0.3)
+
+    # The first half rests on the bound after 20 s. All that is left to it is the error of the common mean.
+    held, free = (foreseen.mean_weight(synapses, pre=np.arange(20) + first) for first in (0, 380))
+    assert held.error < free.error / 2 and held.scatter < free.scatter / 2
+
+
 def test_the_cell_that_stands_for_others_has_a_typical_spread_of_weights():
     sources = PoissonGroup(900, 10 * Hz)
     cells = NeuronGroup(9, "dv/dt = -v/(10*ms) : 1", threshold="v > 1", reset="v = 0", method="exact")

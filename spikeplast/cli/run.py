@@ -1,7 +1,5 @@
 """spikeplast run"""
 
-import atexit
-import gc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +18,6 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--check", action="store_true", help="exit 1 if a comparison is a surprise")
     options, protocol, given = parse_with_protocol(parser, arguments)
 
-    atexit.register(gc.freeze)  # Spares the second that Python would spend on collections as it ends.
     with short_collections(), claimed(options.out, protocol.name, options.overwrite) as folder:
         freeze_survivors()
         result = run_protocol(

@@ -61,7 +61,7 @@ class Parameters:
     cells: int = parameter(8000, "excitatory cells; a quarter as many inhibit", quick=4000, at_least=WATCHED)
     target: Quantity = parameter(3 * Hz, "target rate", at_most=50 * Hz)
     duration: Quantity = parameter(
-        3600 * second, "learning time at the paper's learning rate", quick=2400 * second
+        3600 * second, "learning time at the paper's learning rate", quick=1800 * second
     )
     speedup: float = parameter(10.0, "factor on the paper's learning rate", quick=50.0)
     window: Quantity = parameter(

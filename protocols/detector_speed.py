@@ -40,7 +40,7 @@ BIN, SAMPLES = 500 * ms, 200
 STATIC_WEIGHTS = np.geomspace(0.85, 1.3, 33)
 # Each round scales weights by a power of the rates' errors. A floor keeps silent cells from dominating.
 ROUND, CELL_POWERS, COMMON_POWER, FLOOR = 3 * second, [0.05] * 7 + [0.02] * 7, 0.03, 0.7 * Hz
-FIRST_RATIO, WIDEST_RATIO = 2.0, 8
+FIRST_RATIO, WIDEST_RATIO = 2.0, 16
 # The drift is measured at each of these rates, in so many trains of so many synapses each.
 POST_RATES, TRAINS, INPUTS = [1, 2, 3, 4, 5] * Hz, 200, 10
 DRIFT_DETECTOR, DRIFT_TIME, DRIFT_WEIGHT = 4 * second, 40 * second, 100.0
@@ -168,7 +168,9 @@ def find_boundary(
         )
         return bool(np.isinf(trials[ratio]["survival"]))
 
-    ratio, lasts = FIRST_RATIO, survives(FIRST_RATIO)
+    # A slow detector takes long to settle, and a small network fails well before the prediction.
+    ratio = FIRST_RATIO if p.cells >= zenke.PAPER_SIZE else 1 / FIRST_RATIO
+    lasts = survives(ratio)
     while 1 / WIDEST_RATIO <= (ratio := ratio * 2 if lasts else ratio / 2) <= WIDEST_RATIO:
         if survives(ratio) != lasts:
             fast = ratio / 2 if lasts else ratio

@@ -16,7 +16,9 @@ Spectra = NDArray[np.complex128]
 _BIN, _BINS = 1e-3, 64
 _REGULAR = 0.35  # the CV below which cells are oscillators, and lock to each other
 _NARROW = 0.3  # a margin of stability at which the loop amplifies chance tenfold in power
-_RESAMPLES, _CLEAR, _MOST_LOOKS = 12, 0.2, 4
+_RESAMPLES, _FEWEST_TO_RING, _MOST_LOOKS = 20, 4, 12
+# Shares of the resamples. A missed oscillation vouches for a wrong forecast, so that verdict needs more.
+_QUIET, _RINGING = 0.05, 0.8
 _LEVEL_CHANGE, _MOST_STEPS = 0.3, 8  # between two tests
 
 
@@ -39,12 +41,14 @@ class Listener:
     def _test(self, moment: Moment) -> bool:
         """Noise makes a loop look unstable, so more is gathered for as long as the answer is in doubt."""
         pieces = self._spectra(moment.response.look)
-        for _ in range(_MOST_LOOKS):
+        for looks in range(1, _MOST_LOOKS + 1):
             pieces = np.r_[pieces, self._spectra(self._course.responder.shake(moment.state, moment.response))]
             draws = self._rng.integers(len(pieces), size=(_RESAMPLES, len(pieces)))
-            if (share := np.mean([self._oscillates(pieces[draw]) for draw in draws])) <= _CLEAR:
+            if (share := np.mean([self._oscillates(pieces[draw]) for draw in draws])) <= _QUIET:
                 return False
-        return bool(share > 0.5)
+            if share >= _RINGING and looks >= _FEWEST_TO_RING:
+                return True
+        return self._oscillates(pieces)
 
     def _spectra(self, look: Look) -> Spectra:
         """By piece of time, frequency, and then each kind's input and each kind's output."""

@@ -44,17 +44,19 @@ class Listener:
         for looks in range(1, _MOST_LOOKS + 1):
             pieces = np.r_[pieces, self._spectra(self._course.responder.shake(moment.state, moment.response))]
             draws = self._rng.integers(len(pieces), size=(_RESAMPLES, len(pieces)))
-            if (share := np.mean([self._oscillates(pieces[draw]) for draw in draws])) <= _QUIET:
+            sums = np.tensordot([np.bincount(draw, minlength=len(pieces)) for draw in draws], pieces, 1)
+            if (share := np.mean([self._oscillates(cross) for cross in sums])) <= _QUIET:
                 return False
             if share >= _RINGING and looks >= _FEWEST_TO_RING:
                 return True
-        return self._oscillates(pieces)
+        return self._oscillates(pieces.sum(axis=0))
 
     def _spectra(self, look: Look) -> Spectra:
-        """By piece of time, frequency, and then each kind's input and each kind's output."""
+        """Cross-spectra by piece of time, frequency, each kind's input and then output, and input."""
         inputs = [(trains, s.size) for trains, s in zip(look.inputs, self._probe.stand_ins, strict=True)]
         outputs = [(look.outputs[kind], self._probe.cells(kind).size) for kind in self._probe.looped]
-        return np.stack([self._transform(trains) / size for trains, size in inputs + outputs], axis=-1)
+        each = np.stack([self._transform(trains) / size for trains, size in inputs + outputs], axis=-1)
+        return each[..., None] * each[..., None, : len(inputs)].conj()
 
     def _transform(self, trains: Trains) -> Spectra:
         number = max(round(trains.length / self._bin + 1e-3), 2 * _BINS)
@@ -62,9 +64,8 @@ class Listener:
         pieces = np.lib.stride_tricks.sliding_window_view(counts - counts.mean(), _BINS)[:: _BINS // 2]
         return np.fft.rfft(pieces * np.hanning(_BINS))
 
-    def _oscillates(self, pieces: Spectra) -> bool:
+    def _oscillates(self, cross: Spectra) -> bool:
         n = len(self._probe.looped)
-        cross = np.einsum("pfa,pfb->fab", pieces, pieces[..., :n].conj())
         loop = cross[:, n:] @ np.linalg.inv(cross[:, :n] + 1e-12 * np.eye(n))
         margin = np.linalg.det(np.eye(n) - loop)
         # From the highest frequency down, a stable loop's margin returns to its direction. Each unstable

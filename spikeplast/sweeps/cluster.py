@@ -39,7 +39,7 @@ def on_cluster(parcel: bytes, count: int, scheduler: Any) -> Iterator[tuple[int,
             futures = client.map(attempt, range(count), pure=False)
             numbers = {future.key: number for number, future in enumerate(futures)}
             finishing = as_completed(futures, loop=client.loop)
-            # Dask would recompute a finished point that we still held when its worker died.
+            # Dask would hand out again each finished point that we still held when its worker died.
             del futures
             for future in finishing:
                 try:

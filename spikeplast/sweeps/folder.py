@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from spikeplast._util.progress import tell
 from spikeplast.errors import FileError
 from spikeplast.files.tables import write_table
 from spikeplast.protocol.folders import DATA_FILE, SUMMARY_FILE, SWEEP_FILE, check_free, numbered
-from spikeplast.protocol.origin import KEY_LENGTH, Origin
+from spikeplast.protocol.origin import KEY_LENGTH, Origin, Place
 from spikeplast.protocol.results import FIGURE_KINDS
 from spikeplast.protocol.storage import is_intact, read_dataset, write_dataset
 from spikeplast.sweeps.combining import own, to_frame
@@ -36,7 +37,7 @@ def place_points(out: Path, points: list[Point], origin: Origin) -> list[tuple[P
     places, causes = [], Counter[str]()
     for point in points:
         its = origin.at(point.digests, point.seed)
-        found = its.find(filter(_is_whole, by_key[its.key]))
+        found = saved_point(its, by_key[its.key])
         places.append(((found or its.new_place(home, point.stem)).folder, found is not None))
         if found is None:
             earlier = [f for f in by_key[its.key] or by_stem[point.stem] if (f / SUMMARY_FILE).exists()]
@@ -47,6 +48,11 @@ def place_points(out: Path, points: list[Point], origin: Origin) -> list[tuple[P
     for cause, count in causes.most_common(_CAUSES_TOLD):
         tell(f"Computing {count} of {len(points)} points again, because {cause}. The earlier ones are kept.")
     return places
+
+
+def saved_point(origin: Origin, folders: Iterable[Path]) -> Place | None:
+    """The first of `folders` that holds a whole result of this origin."""
+    return origin.find(filter(_is_whole, folders))
 
 
 def _prepare(out: Path) -> Path:

@@ -15,6 +15,7 @@ from spikeplast.protocol.results import Result
 from spikeplast.protocol.resumption import Unfinished
 from spikeplast.protocol.storage import storable
 from spikeplast.protocol.watching import Reads, watching
+from spikeplast.sweeps.folder import saved_point
 from spikeplast.sweeps.grid import Point
 from spikeplast.sweeps.subjects import Subject
 
@@ -37,6 +38,9 @@ class Job:
     def attempt(self, number: int) -> Outcome:
         """Run and save one point. The traceback of a failure is kept in its folder."""
         point, folder = self.tasks[number]
+        origin = self.origin.at(point.digests, point.seed)
+        if folder is not None and saved_point(origin, [folder]):
+            return None  # An earlier worker saved it, and died before its answer arrived.
         gc.collect()  # Frees Brian2's automatic names, so that a point does not depend on the one before.
         if self._first is None:
             gc.freeze()  # `short_collections` thaws them.
@@ -45,7 +49,7 @@ class Job:
                 if folder is None:
                     result = self.subject.run(point.given, point.seed, None)
                 else:
-                    result = self._run_and_save(point, folder)
+                    result = self._run_and_save(point, origin, folder)
             small = folder is None or result.data.nbytes <= _MOST_BYTES_RETURNED
             return replace(result, data=storable(result.data), _draw=None) if small else None
         except (Exception, SystemExit) as error:
@@ -61,8 +65,7 @@ class Job:
                 self._first = Reads(dict(self._so_far.files))
                 freeze_survivors()  # Again, as the first point imports and compiles much.
 
-    def _run_and_save(self, point: Point, folder: Path) -> Result:
-        origin = self.origin.at(point.digests, point.seed)
+    def _run_and_save(self, point: Point, origin: Origin, folder: Path) -> Result:
         unfinished = Unfinished(folder, origin)
         reads = unfinished.reads
         try:
@@ -73,7 +76,7 @@ class Job:
         # Code may keep what it read for an earlier point, and so depend on a file that it did not open.
         reads.add(self._first if reads.files and self._first else self._so_far)
         result.save(folder, overwrite=True)
+        (folder / ERROR_FILE).unlink(missing_ok=True)
         origin.write(folder, reads)
         unfinished.discard()
-        (folder / ERROR_FILE).unlink(missing_ok=True)
         return result

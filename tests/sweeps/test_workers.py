@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import brian2
@@ -34,7 +34,8 @@ def wait_for(condition):
 
 
 def finished(out):
-    return {file: file.stat().st_mtime_ns for file in out.glob("points/*/summary.json")}
+    """The origin is the last file that a point writes."""
+    return {file: file.stat().st_mtime_ns for file in out.glob("points/*/origin.json")}
 
 
 def sweep_and_kill_a_worker(folder, **options):
@@ -58,21 +59,23 @@ def sweep_and_kill_a_worker(folder, **options):
     xr.testing.assert_identical(data, spikeplast.sweep(protocol, VARY))
 
 
+def cluster_in(folder):
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": folder / "dask"}
+    return pytest.importorskip("distributed").LocalCluster(n_workers=2, threads_per_worker=2, **local)
+
+
 def test_two_jobs_give_the_serial_numbers_though_a_worker_is_killed(tmp_path):
     sweep_and_kill_a_worker(tmp_path, jobs=2)
 
 
 def test_a_dask_cluster_gives_the_serial_numbers_though_a_worker_is_killed(tmp_path):
-    distributed = pytest.importorskip("distributed")
-
     def spikes(rate):
         sources = brian2.PoissonGroup(20, rate, dt=1 * brian2.ms)
         monitor = brian2.SpikeMonitor(sources)
         brian2.Network(sources, monitor).run(0.5 * brian2.second, namespace={})
         return {"count": monitor.count[:]}
 
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path / "dask"}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
+    with cluster_in(tmp_path) as cluster:
         # Dask unpacks so large a task off the main thread, and these workers have not yet met Brian2.
         large = spikeplast.sweep(
             lambda w: w.sum(), w=np.ones(1_500_000), out=tmp_path / "w", scheduler=cluster
@@ -83,6 +86,22 @@ def test_a_dask_cluster_gives_the_serial_numbers_though_a_worker_is_killed(tmp_p
         data = spikeplast.sweep(spikes, vary, seeds=2, out=tmp_path / "spikes", scheduler=cluster)
     assert data["count"].sum() > 0
     xr.testing.assert_identical(data, spikeplast.sweep(spikes, vary, seeds=2))
+
+
+@pytest.mark.parametrize("on_dask", [False, True])
+def test_a_point_is_not_computed_again_if_its_worker_dies_between_saving_and_answering(tmp_path, on_dask):
+    def doubled(rate):
+        from spikeplast.protocol.resumption import Unfinished
+
+        with open(tmp_path / "calls.txt", "a") as log:
+            print(os.getpid(), rate, file=log)
+        Unfinished.discard = lambda self: os._exit(9)  # The step that follows the saving.
+        return 2 * rate
+
+    with cluster_in(tmp_path) if on_dask else nullcontext() as cluster:
+        data = spikeplast.sweep(doubled, {"rate": [3]}, out=tmp_path / "out", jobs=2, scheduler=cluster)
+    assert len(calls(tmp_path)) == 1
+    assert data.value.item() == 6
 
 
 SURROUNDED = """

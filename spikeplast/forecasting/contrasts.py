@@ -9,7 +9,7 @@ import numpy as np
 
 from spikeplast.forecasting.code import Floats, Indices
 from spikeplast.forecasting.ensemble import Cloud
-from spikeplast.forecasting.law import centred
+from spikeplast.forecasting.law import centred, means_by
 
 
 @dataclass(frozen=True)
@@ -28,21 +28,21 @@ class Contrasts:
     @classmethod
     def first(cls, cloud: Cloud, labels: Indices, w: Floats) -> Contrasts:
         nothing = np.zeros((2, labels.max() + 1))
-        return cls(cloud, labels, _means(labels, centred(labels, w) ** 2), nothing, nothing)
+        return cls(cloud, labels, means_by(labels, centred(labels, w) ** 2), nothing, nothing)
 
     def later(self, w: Floats, changes: Floats, diffusion: Floats, step: float, length: float) -> Contrasts:
         """`changes` has the drift that was tallied in each stretch of that `length`."""
         labels, folds = self.labels, len(changes)
         chance = [centred(self.cloud.bundle, row) for row in changes - changes.mean(axis=0)]
         in_cell = self.cloud.cell * self.spread.size + labels
-        everywhere = sum(_means(labels, row) ** 2 for row in chance) / (folds - 1)
+        everywhere = sum(means_by(labels, row) ** 2 for row in chance) / (folds - 1)
         each = sum((row - centred(in_cell, row)) ** 2 for row in chance) / (folds - 1)
-        shared = _means(labels, length * each - diffusion / np.bincount(in_cell)[in_cell])
+        shared = means_by(labels, length * each - diffusion / np.bincount(in_cell)[in_cell])
         added = np.array([step**2 * everywhere / folds, step * shared])
 
         # Bounds and drift wear a class's offset away as much as they hold its spread below free diffusion.
-        spread = _means(labels, centred(labels, w) ** 2)
-        free = self.spread + step * _means(labels, diffusion)
+        spread = means_by(labels, centred(labels, w) ** 2)
+        free = self.spread + step * means_by(labels, diffusion)
         kept = np.divide(spread, free, np.ones(free.size), where=free > 0)
         # An error of the drift lasts for the whole step, so where forgetting is quick it leaves less.
         worn = (self.variances + added) * [(2 * kept / (1 + kept)) ** 2, kept]
@@ -53,7 +53,3 @@ class Contrasts:
         """The two variances for a mean in which each particle has its share."""
         uneven = centred(self.cloud.bundle, shares / shares.sum())
         return np.maximum(self.variances @ np.bincount(self.labels, uneven) ** 2, 0)
-
-
-def _means(labels: Indices, x: Floats) -> Floats:
-    return np.bincount(labels, x) / np.bincount(labels)

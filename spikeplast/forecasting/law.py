@@ -146,8 +146,12 @@ def _hats(knots: Floats, w: Floats, heights: Floats) -> sparse.csr_array:
     return lower + upper
 
 
+def means_by(labels: Indices, x: Floats) -> Floats:
+    return np.bincount(labels, x) / np.maximum(np.bincount(labels), 1)
+
+
 def centred(labels: Indices, x: Floats) -> Floats:
-    return x - (np.bincount(labels, x) / np.maximum(np.bincount(labels), 1))[labels]
+    return x - means_by(labels, x)[labels]
 
 
 def _misfit(labels: Indices, x: Floats, y: Floats) -> float:

@@ -234,17 +234,19 @@ class Forecast:
         """The rate, the variances of its error and of its scatter, and the number of cells."""
         name, selected = self._selection(group)
         rate, error, scatter = np.zeros((3, self.times.size))
+        lasting = np.zeros((self.times.size, len(self._records)))
         for record, rates in zip(self._records, self._rates, strict=True):
             kind = record.ensemble.kind
             if kind.group == name and (shares := self._shares(record, selected) / selected.size).any():
                 own = rates @ shares / shares.sum()
                 scale = (shares.sum() * np.exp(level_of(own))) ** 2
                 seen = np.count_nonzero(shares)
-                # Which cells happened to be chosen matters too, the more the fewer are in the selection.
+                lasting += np.sqrt(scale)[:, None] * record.choice_errors
+                # Which cells happened to be chosen matters the more, the fewer are in the selection.
                 choice = rates[:, shares > 0].var(axis=1) * shares.sum() ** 2 * (1 / seen - 1 / shares.size)
                 rate, error = rate + rates @ shares, error + scale * record.level_errors + choice
                 scatter = scatter + scale * record.level_scatters / (shares.sum() * selected.size)
-        return rate, error, scatter, selected.size
+        return rate, error + (lasting**2).sum(axis=1), scatter, selected.size
 
     def _selection(self, group: Any) -> tuple[str, Indices]:
         name = group if isinstance(group, str) else getattr(parent_of(group)[0], "name", group)

@@ -120,6 +120,16 @@ class Probe:
         traces = {name: [found[name, key] for key in keys] for name, keys in self._traces.items()}
         return Look(rates, arriving, {slow: found[slow] for slow in self._slow}, traces, inputs, outputs)
 
+    def luck(self, kind: Kind, look: Look) -> Floats:
+        """By chosen cell and pathway from stand-ins: the excess of its sources' rates over their average."""
+        cells, found = self.cells(kind), []
+        for c in self.circuit.incoming(kind.group):
+            if c.source in self.circuit.looped and c.name in look.arriving:
+                rates = look.arriving[c.name].mean(axis=0)
+                excess = np.bincount(self.ends[c.name][1], rates - rates.mean(), cells.max() + 1)[cells]
+                found.append(excess.reshape(kind.chosen.size, -1).mean(axis=1))
+        return np.reshape(found, (-1, kind.chosen.size)).T
+
     def _run(self, duration: float, network_time: float) -> None:
         for name in self._built.objects.keys() & self.circuit.timed:
             built = self._built.objects[name]

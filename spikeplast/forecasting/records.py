@@ -11,6 +11,7 @@ from spikeplast.forecasting.contrasts import Contrasts
 from spikeplast.forecasting.course import Course, Moment
 from spikeplast.forecasting.ensemble import Ensemble
 from spikeplast.forecasting.motion import is_pinned, own_feedback
+from spikeplast.forecasting.probe import Look
 from spikeplast.forecasting.response import FOLDS, Local, rate_of
 
 
@@ -29,6 +30,8 @@ class Record:
     watched: list[float] = field(default_factory=list)  # seconds of each chosen cell, over all its copies
     particles: list[list[Floats]] = field(default_factory=list)  # by cloud
     level_errors: list[float] = field(default_factory=list)
+    # An SD for each kind, from the choice of its cells. It lasts from step to step, so nothing smooths it.
+    choice_errors: list[Floats] = field(default_factory=list)
     level_scatters: list[float] = field(default_factory=list)
     covariances: list[Floats] = field(default_factory=list)  # of the means: error, wander, between cells
     contrasts: list[list[list[Contrasts]]] = field(default_factory=list)  # by cloud and labelling
@@ -61,20 +64,18 @@ class Recorder:
     def add(self, moment: Moment) -> None:
         step = moment.time - self.times[-1] if self.times else 0.0
         self.times.append(moment.time)
-        alone = np.array([self._add(k, moment, step) for k in range(len(self.records))])
+        alone, choice = np.transpose([self._add(k, moment, step) for k in range(len(self.records))])
         # A loop passes each kind's error on to the others.
         mover, passed = self._course.mover, np.eye(alone.size)
         passed[:, mover.looped] += mover.input_effects(moment.response) @ mover.closure(moment.response)
-        for record, error in zip(self.records, passed**2 @ alone, strict=True):
-            record.level_errors.append(error)
+        for record, effects in zip(self.records, passed, strict=True):
+            record.level_errors.append(effects**2 @ alone)
+            record.choice_errors.append(effects * np.sqrt(choice))
 
-    def _add(self, k: int, moment: Moment, step: float) -> float:
-        """Returns the error of the level, loops aside."""
+    def _add(self, k: int, moment: Moment, step: float) -> tuple[float, float]:
+        """Returns the errors of the level from measuring and from the choice of cells, loops aside."""
         record, local = self.records[k], moment.response.locals[k]
-        ensemble, rates = (
-            record.ensemble,
-            local.rates.mean(axis=0).reshape(-1, record.ensemble.copies).mean(axis=1),
-        )
+        ensemble, rates = record.ensemble, _by_chosen(record.ensemble, local)
         record.levels.append(moment.levels[k])
         record.relative_rates.append(rates / rates.mean() if rates.any() else np.ones(rates.size))
         fired = moment.response.look.outputs.get(ensemble.kind)
@@ -124,11 +125,23 @@ class Recorder:
         record.contrasts.append(
             list(_contrasts(record, moment.state[k], local, step, moment.response.length))
         )
+        measuring, choice = self._sampling_errors(ensemble, local, moment.response.look)
+        return float(sensitivity @ moving @ sensitivity + measuring), choice
+
+    def _sampling_errors(self, ensemble: Ensemble, local: Local, look: Look) -> tuple[float, float]:
+        """The variances of the level that come from a short look, and from the choice of cells."""
         if ensemble.kind.alike:
-            return float(sensitivity @ moving @ sensitivity + local.error**2)
-        # Much of that scatter between stretches is the stand-ins' and is allowed for. The cells' own is left.
+            return local.error**2, 0.0
         counting = (local.rates - local.rates.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).mean() / FOLDS
-        return float(sensitivity @ moving @ sensitivity + counting / len(means) / np.exp(2 * local.level))
+        luck, scale = self._course.probe.luck(ensemble.kind, look), np.exp(2 * local.level)
+        choice = ensemble.kind.choice_error(_by_chosen(ensemble, local), counting / ensemble.copies, luck)
+        # The stand-ins' share of the scatter between stretches is allowed for, which leaves the cells' own.
+        return counting / ensemble.cells.size / scale if luck.size else local.error**2, choice / scale
+
+
+def _by_chosen(ensemble: Ensemble, local: Local) -> Floats:
+    """Each chosen cell's rate, over all stretches and copies."""
+    return local.rates.mean(axis=0).reshape(-1, ensemble.copies).mean(axis=1)
 
 
 def _contrasts(

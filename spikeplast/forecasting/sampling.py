@@ -25,11 +25,33 @@ class Kind:
     members: Indices
     chosen: Indices
     alike: bool
+    scores: Floats  # how each chosen cell differs from the mean member, with a column for each respect
 
     def shares(self, selected: Indices) -> Floats:
         """For how many of the `selected` cells of the group each chosen cell stands."""
         inside = np.ones(1) if self.alike else np.isin(self.chosen, selected).astype(float)
         return inside * np.isin(self.members, selected).sum() / max(inside.sum(), 1)
+
+    def choice_error(self, rates: Floats, noise: float, luck: Floats) -> float:
+        """The variance by which the mean of the chosen cells' `rates` misses that of all members.
+
+        Each rate has the variance `noise` from being measured, which is not counted here. `luck` has a
+        column for each pathway from stand-ins, with how much faster than the average a cell's sources fire.
+        """
+        if (number := rates.size) < 2:
+            return 0.0
+
+        def fit(*columns: Floats) -> tuple[float, float]:
+            design = np.column_stack([np.ones(number), *columns])[:, : max(number // 3, 1)]
+            factors, _, rank, _ = np.linalg.lstsq(design, rates, rcond=1e-6)
+            return factors[0], max(((rates - design @ factors) ** 2).sum() / (number - rank) - noise, 0)
+
+        # The choice balances the scores, and the deal of the stand-ins balances the luck. Of what these
+        # explain, only the imbalance is an error.
+        typical, unexplained = fit(self.scores, luck)
+        # The real cells have other luck, so even a choice of all of them would miss.
+        real = fit(self.scores)[1] if luck.size else -unexplained
+        return float((rates.mean() - typical) ** 2 + unexplained / number + real / self.members.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +127,10 @@ def _kinds(
         moments = starts + _start_means(circuit, cells, power=2)
         for columns, most in ((starts, 4), (distinct, _MOST_KINDS)):
             if len(alike := _split([colour, *columns])) <= most:
-                return [Kind(name, members, _balanced(members, 1, moments, rng), True) for members in alike]
+                return [
+                    Kind(name, x, x[_balanced(_scores(x, moments), 1, rng)], True, np.zeros((1, 0)))
+                    for x in alike
+                ]
 
     traits = circuit.traits(cells)
     roles = [degree > 0 for degree in degrees] + [trait for trait in traits if np.unique(trait).size <= 4]
@@ -117,8 +142,12 @@ def _kinds(
     number = max(min(_RECURRENT_CELLS, affordable) if recurrent else _OTHER_CELLS, _OTHER_CELLS) * effort
     kinds = []
     for members in _split([np.zeros(cells.size), *roles]):
-        chosen = _balanced(members, max(round(number), _FEWEST_CELLS), degrees + traits + starts, rng)
-        kinds.append(Kind(name, members, np.union1d(chosen, members[required[members]]), False))
+        scores = _scores(members, degrees + traits + starts)
+        scores = np.r_[scores, (scores**2 - scores.var(axis=1, keepdims=True)) / 4]
+        places = _balanced(scores, max(round(number), _FEWEST_CELLS), rng)
+        places = np.union1d(places, np.flatnonzero(required[members]))
+        varying = scores[scores.std(axis=1) > 1e-3]
+        kinds.append(Kind(name, members, members[places], False, varying[:, places].T))
     return kinds
 
 
@@ -167,14 +196,17 @@ def _start_means(circuit: Circuit, cells: Cells, power: int = 1) -> list[Floats]
     return means
 
 
-def _balanced(members: Indices, number: int, columns: list[np.ndarray], rng: np.random.Generator) -> Indices:
-    """Of many random samples, the one whose means and variances lie closest to those of all members."""
-    if number >= members.size:
-        return members
-    scores = np.reshape([column[members] for column in columns], (-1, members.size)).astype(float)
-    centre = scores.mean(axis=1, keepdims=True)
+def _scores(members: Indices, columns: list[np.ndarray]) -> Floats:
+    """A row for each column, in SDs from the members' mean."""
+    values = np.reshape([column[members] for column in columns], (-1, members.size)).astype(float)
+    centre = values.mean(axis=1, keepdims=True)
     # Differences of rounding must not count as much as real ones.
-    scores = (scores - centre) / (scores.std(axis=1, keepdims=True) + 1e-9 * abs(centre) + 1e-300)
-    scores = np.r_[scores, (scores**2 - scores.var(axis=1, keepdims=True)) / 4 * (number > 1)]
-    trials = np.array([rng.choice(members.size, number, replace=False) for _ in range(500)])
-    return np.sort(members[trials[(scores[:, trials].mean(axis=2) ** 2).sum(axis=0).argmin()]])
+    return (values - centre) / (values.std(axis=1, keepdims=True) + 1e-9 * abs(centre) + 1e-300)
+
+
+def _balanced(scores: Floats, number: int, rng: np.random.Generator) -> Indices:
+    """Of many random samples of places, the one whose mean scores lie closest to zero."""
+    if number >= (size := scores.shape[1]):
+        return np.arange(size)
+    trials = np.array([rng.choice(size, number, replace=False) for _ in range(500)])
+    return np.sort(trials[(scores[:, trials].mean(axis=2) ** 2).sum(axis=0).argmin()])

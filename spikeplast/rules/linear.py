@@ -22,7 +22,7 @@ Terms = dict[tuple[Any, int], Any]  # (rate, power): factor, for a sum of factor
 def advanced(system: Iterable[Equation]) -> list[Statement]:
     """Statements that advance the equations by `elapsed`; none if they oscillate or have no resting point."""
     equations = {entry.name: entry for entry in system}
-    feeding = {name: names_in(entry.value) & equations.keys() - {name} for name, entry in equations.items()}
+    feeding = {name: sorted(names_in(e.value) & equations.keys() - {name}) for name, e in equations.items()}
     try:
         order = list(TopologicalSorter(feeding).static_order())
     except CycleError:

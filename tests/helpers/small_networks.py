@@ -30,6 +30,16 @@ def sparse(size=1000, inhibition=6, drive=1.0, delay=0.5 * ms, inputs=50, where=
     )
 
 
+def unlike():
+    """Unconnected cells, each of which hears another random fifth of sources with widely differing rates."""
+    sources = PoissonGroup(500, "-20*Hz*log((i + 0.5)/500)", name="sources")
+    model = "dv/dt = -v/(20*ms) : volt"
+    cells = NeuronGroup(300, model, threshold="v > 20*mV", reset="v = 0*mV", method="exact", name="cells")
+    return Network(
+        sources, cells, fixed_synapses(sources, cells, "v", 0.5 * mV, "input", p=0.2, delay=0 * ms)
+    )
+
+
 def driven(on_pre="v += w", model="w : 1", **more):
     """A leaky cell with 50 inputs through hand-written synapses."""
     sources = PoissonGroup(50, 20 * Hz, name="sources")

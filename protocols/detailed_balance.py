@@ -8,8 +8,8 @@ trains and do not act on the cell, are the control. They obey the textbook, and 
 any number of the rule.
 
 The tuning that is learned for the target nearest 5 Hz is set against the forecast, channel by channel.
-The synapses of a channel wander together, so that row sees only errors of about a quarter in
-a weak channel, and of a tenth in the strongest.
+The synapses of a channel wander together, so that row is rough, above all in the weak channels. The quick
+form sees an error of a third in the strength of the inhibitory synapses, and misses one of 15 %.
 """
 
 from dataclasses import dataclass

@@ -114,6 +114,7 @@ ROWS = [
         Row("detailed-balance", constant(name), TWO_CELLS, seen_in="bystanders")
         for name in ("vogels_alpha", "vogels_eta", "vogels_tau")
     ),
+    Row("detailed-balance", constant("gain", within="inhibition"), factor=4 / 3, seen_in="by channel"),
     *(
         Row("detector-speed", constant(name))
         for name in ("a_minus_per_count", "a3_plus", "tau_plus", "tau_minus", "tau_y", "tau_detector")

@@ -10,10 +10,10 @@ network with fixed, equal weights and settles on the target.
 The textbook misses because a cell is unlikely to fire just after a strong inhibitory spike, so that the
 rule counts fewer pairs than chance would give. Bystander synapses, which learn but do not act on their
 cells, are the control: they obey the textbook. They show an error of 15 % in any number of the rule.
-The forecast is too rough for that: the quick form sees an error of a third in a rate or in the weights'
-spread, and of a quarter in their mean, which is more than learning moves it. The network is close to
-oscillating, so the forecast may doubt itself; it is graded throughout even so. Its own sampling noise makes
-the weights spread too quickly in the first seconds, so only their final spread is graded.
+The forecast is too rough for that. The quick form allows a third to two thirds of the excitatory rate,
+a third of the weights' spread, and a fifth of their mean, which is more than learning moves it. The network
+is close to oscillating, so the forecast may doubt itself; it is graded throughout even so. Its own sampling
+noise makes the weights spread too quickly in the first seconds, so only their final spread is graded.
 """
 
 from dataclasses import dataclass

@@ -49,7 +49,7 @@ class Parameters:
     neurons: int = parameter(40, "neurons for each exponent", quick=10, at_least=2)
     duration: Quantity = parameter(6000 * second, "length of the run", quick=3000 * second)
     dt: Quantity = parameter(0.5 * ms, "time step")
-    effort: float = parameter(4.0, "of the forecast; four times as much halves its sampling error", quick=1.0)
+    effort: float = parameter(4.0, "of the forecast; four times as much halves its sampling error", quick=0.5)
 
 
 def build(p: Parameters, rules: list[Any], starts: list[float]) -> Network:

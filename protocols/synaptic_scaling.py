@@ -61,7 +61,7 @@ class Parameters:
     calibration: Quantity = parameter(
         100 * second, "time for the rates of static cells", quick=50 * second, at_least=1 * second
     )
-    effort: float = parameter(1.0, "of the forecast; four times as much halves its error")
+    effort: float = parameter(1.0, "of the forecast; four times as much halves its error", quick=0.25)
 
 
 def draw_weights(rng: np.random.Generator, cells: int) -> Floats:

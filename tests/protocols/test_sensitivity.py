@@ -32,7 +32,7 @@ SELECTION = {"correlation_times": "20ms", "duration": "200s"}
 SYMMETRY = {"exponents": "0.25", "duration": "1000s"}
 
 TWO_CELLS = {"targets": "5Hz,20Hz", "duration": "120s", "effort": 0.25}
-FEW_CELLS = {"cells": 5, "duration": "30s", "calibration": "20s", "effort": 0.25}
+FEW_CELLS = {"cells": 5, "duration": "30s", "calibration": "20s"}
 ONE_STEP = {"ratios": 1, "repeats": 12, "duration": "30s"}
 
 ROWS = [

@@ -69,9 +69,7 @@ class Parameters:
     )
     repeats: int = parameter(3, "independent neurons at each input rate", quick=1)
     start: float = parameter(1.0, "start weight, as a share of its range", sign="non-negative", at_most=1.0)
-    effort: float = parameter(
-        2.0, "of the forecast; four times as much halves its sampling error", quick=0.25
-    )
+    effort: float = parameter(2.0, "of the forecast; four times as much halves its sampling error", quick=0.5)
     tau_m: Quantity = parameter(song.PAPER.tau_m, "time constant of the membrane", at_least=1 * ms)
     tau_syn: Quantity = parameter(song.PAPER.tau_syn, "time constant of the conductances", at_least=0.5 * ms)
     v_threshold: Quantity = parameter(song.PAPER.v_threshold, "the neuron rests at -70 mV", sign="any")

@@ -85,8 +85,7 @@ class Ensemble:
 
     def over_copies(self, by_cell: Floats) -> Floats:
         """Each cell's entry replaced by the mean over the copies of that cell."""
-        grouped = by_cell.reshape(self.kind.chosen.size, self.copies, *by_cell.shape[1:])
-        return np.repeat(grouped.mean(axis=1), self.copies, axis=0)
+        return np.repeat(self.kind.by_chosen(by_cell), self.copies, axis=0)
 
     @cached_property
     def counts(self) -> Indices:

@@ -127,7 +127,7 @@ class Probe:
             if c.source in self.circuit.looped and c.name in look.arriving:
                 rates = look.arriving[c.name].mean(axis=0)
                 excess = np.bincount(self.ends[c.name][1], rates - rates.mean(), cells.max() + 1)[cells]
-                found.append(excess.reshape(kind.chosen.size, -1).mean(axis=1))
+                found.append(kind.by_chosen(excess))
         return np.reshape(found, (-1, kind.chosen.size)).T
 
     def _run(self, duration: float, network_time: float) -> None:

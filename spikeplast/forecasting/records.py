@@ -75,7 +75,7 @@ class Recorder:
     def _add(self, k: int, moment: Moment, step: float) -> tuple[float, float]:
         """Returns the errors of the level from measuring and from the choice of cells, loops aside."""
         record, local = self.records[k], moment.response.locals[k]
-        ensemble, rates = record.ensemble, _by_chosen(record.ensemble, local)
+        ensemble, rates = record.ensemble, record.ensemble.kind.by_chosen(local.rates.mean(axis=0))
         record.levels.append(moment.levels[k])
         record.relative_rates.append(rates / rates.mean() if rates.any() else np.ones(rates.size))
         fired = moment.response.look.outputs.get(ensemble.kind)
@@ -125,23 +125,20 @@ class Recorder:
         record.contrasts.append(
             list(_contrasts(record, moment.state[k], local, step, moment.response.length))
         )
-        measuring, choice = self._sampling_errors(ensemble, local, moment.response.look)
+        measuring, choice = self._sampling_errors(ensemble, local, rates, moment.response.look)
         return float(sensitivity @ moving @ sensitivity + measuring), choice
 
-    def _sampling_errors(self, ensemble: Ensemble, local: Local, look: Look) -> tuple[float, float]:
+    def _sampling_errors(
+        self, ensemble: Ensemble, local: Local, rates: Floats, look: Look
+    ) -> tuple[float, float]:
         """The variances of the level that come from a short look, and from the choice of cells."""
         if ensemble.kind.alike:
             return local.error**2, 0.0
         counting = (local.rates - local.rates.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).mean() / FOLDS
         luck, scale = self._course.probe.luck(ensemble.kind, look), np.exp(2 * local.level)
-        choice = ensemble.kind.choice_error(_by_chosen(ensemble, local), counting / ensemble.copies, luck)
+        choice = ensemble.kind.choice_error(rates, counting / ensemble.copies, luck)
         # The stand-ins' share of the scatter between stretches is allowed for, which leaves the cells' own.
         return counting / ensemble.cells.size / scale if luck.size else local.error**2, choice / scale
-
-
-def _by_chosen(ensemble: Ensemble, local: Local) -> Floats:
-    """Each chosen cell's rate, over all stretches and copies."""
-    return local.rates.mean(axis=0).reshape(-1, ensemble.copies).mean(axis=1)
 
 
 def _contrasts(

@@ -32,6 +32,10 @@ class Kind:
         inside = np.ones(1) if self.alike else np.isin(self.chosen, selected).astype(float)
         return inside * np.isin(self.members, selected).sum() / max(inside.sum(), 1)
 
+    def by_chosen(self, by_copy: Floats) -> Floats:
+        """The mean over the copies of each chosen cell."""
+        return by_copy.reshape(self.chosen.size, len(by_copy) // self.chosen.size, *by_copy.shape[1:]).mean(1)
+
     def choice_error(self, rates: Floats, noise: float, luck: Floats) -> float:
         """The variance by which the mean of the chosen cells' `rates` misses that of all members.
 
